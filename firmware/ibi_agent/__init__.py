@@ -1,0 +1,1 @@
+"""The serial agent that runs on a board."""

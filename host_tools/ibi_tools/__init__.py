@@ -1,0 +1,1 @@
+"""Host tools: key centre, verifier, provisioning, building and measuring."""

@@ -1,0 +1,19 @@
+"""Where the shipped sources and the user's cache are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries these folders as package data; a checkout has them at its top.
+_DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
+
+BOARDS = _DATA / "boards"
+FIRMWARE = _DATA / "firmware"
+NATIVE_MODULES = _DATA / "native_modules"
+
+
+def cache_dir() -> Path:
+    """The folder for downloads and builds; IBI_CACHE overrides it."""
+    return Path(os.environ.get("IBI_CACHE") or platformdirs.user_cache_dir("ibi")).resolve()

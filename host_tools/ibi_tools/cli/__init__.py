@@ -1,0 +1,27 @@
+"""The `ibi` command. Each module here holds one group of commands and imports its work late."""
+
+import sys
+
+import typer
+
+from ibi_tools.errors import IbiError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they would print local variables, keys among them
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _root() -> None:
+    """Give a MicroPython board a key for its name, and verify it with one public file."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="ibi")
+    except IbiError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)

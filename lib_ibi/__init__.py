@@ -1,0 +1,1 @@
+"""Identity-based identification on ristretto255."""

@@ -1,0 +1,33 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile("full", settings.get_profile("seeded"), max_examples=2000)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run every check at its full count")
+
+
+def pytest_configure(config):
+    settings.load_profile("full" if config.getoption("--full") else "seeded")
+
+
+@pytest.fixture(scope="session")
+def count(request):
+    """count(quick, full): how many cases `make test` and `make test-full` run."""
+    return lambda quick, full: full if request.config.getoption("--full") else quick
+
+
+@pytest.fixture(scope="session")
+def rfc9496():
+    """RFC 9496's vectors, which are public data and so are kept outside the repository."""
+    path = Path(__file__).resolve().parents[2] / "shared" / "vectors" / "rfc9496.json"
+    if not path.exists():
+        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        absent(f"the public vectors are not at {path}")
+    return json.loads(path.read_text())
