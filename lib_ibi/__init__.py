@@ -1,1 +1,18 @@
-"""Identity-based identification on ristretto255."""
+"""Identity-based identification on ristretto255, the same on CPython and MicroPython."""
+
+from lib_ibi._errors import Rejected
+from lib_ibi._identity import pack_identity, parse_identity
+from lib_ibi._prover import Prover
+from lib_ibi._schemes import DEFAULT_SCHEME, SCHEMES, Scheme
+from lib_ibi._verifier import Verifier
+
+__all__ = [
+    "DEFAULT_SCHEME",
+    "SCHEMES",
+    "Prover",
+    "Rejected",
+    "Scheme",
+    "Verifier",
+    "pack_identity",
+    "parse_identity",
+]

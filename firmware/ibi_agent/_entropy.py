@@ -1,0 +1,40 @@
+"""Randomness that never repeats, even where os.urandom does."""
+
+import os
+import struct
+
+from ibi_agent import _store
+from lib_ibi._group import group
+
+
+class Entropy:
+    """Hashes the provisioned salt, a boot count, a count in RAM and os.urandom if there is one.
+
+    Making one writes flash once, and raises StoreError if the board has no usable key store.
+    """
+
+    def __init__(self) -> None:
+        key = _store.load()
+        if key is None:
+            raise _store.StoreError("the board has no key")
+        try:
+            self._pool = group.h32(b"entropy", key.salt, _store.next_count(key.salt))
+        finally:
+            key.wipe()
+        self._drawn = 0
+
+    def for_prover(self, size: int) -> bytes:
+        """The `random` of a lib_ibi.Prover."""
+        return self._draw(b"fresh", size)
+
+    def for_verifier(self, size: int) -> bytes:
+        """The `random` of a lib_ibi.Verifier."""
+        return self._draw(b"verifier", size)
+
+    def _draw(self, label: bytes, size: int) -> bytes:
+        if not 0 <= size <= 64:
+            raise ValueError("at most 64 bytes at a time")
+        self._drawn += 1
+        count = struct.pack(">Q", self._drawn)
+        noise = os.urandom(32) if hasattr(os, "urandom") else b""
+        return group.digest(label, self._pool, count, noise)[:size]

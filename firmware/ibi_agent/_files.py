@@ -1,0 +1,39 @@
+"""File access that a power cut cannot leave half done."""
+
+import errno
+import os
+
+from lib_ibi._group import group
+
+
+def path(name: str) -> str:
+    """Our files lie beside main.py, in the folder where the board starts."""
+    return os.getcwd().rstrip("/") + "/" + name
+
+
+def read(name: str, limit: int) -> bytearray | None:
+    """At most `limit` bytes in a buffer that can be wiped, or None if there is no such file."""
+    try:
+        data = bytearray(min(os.stat(path(name))[6], limit))
+    except OSError as error:
+        if error.errno == errno.ENOENT:
+            return None
+        raise
+    with open(path(name), "rb") as file:
+        file.readinto(data)
+    return data
+
+
+def write(name: str, data: bytes | bytearray) -> None:
+    """Write beside the file, read back, then rename: littlefs renames atomically."""
+    temporary = name + ".new"
+    with open(path(temporary), "wb") as file:
+        file.write(data)
+    copy = read(temporary, len(data) + 1) or bytearray()
+    same = group.equal(copy, data)
+    group.wipe(copy)
+    if not same:
+        raise OSError(errno.EIO)
+    os.rename(path(temporary), path(name))
+    if hasattr(os, "sync"):
+        os.sync()

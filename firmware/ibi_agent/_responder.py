@@ -1,0 +1,72 @@
+"""What the agent says to each request, apart from how the bytes travel."""
+
+from ibi_agent import _store
+from ibi_agent._entropy import Entropy
+from lib_ibi import Prover, Rejected, frames
+from lib_ibi._schemes import check_agent_context
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    Frame = tuple[int, int, bytes, bytes]
+
+
+class Responder:
+    def __init__(self, context: bytes | None) -> None:
+        if context is not None:
+            check_agent_context(context)
+        self.problem: str | None = None
+        self._prover: Prover | None = None
+        self._hello = b""
+        self._link = b""  # the link that opened the run
+        self._request: Frame | None = None
+        self._reply = b""
+        try:
+            self._load(context)
+        except (_store.StoreError, Rejected) as error:
+            self.problem, self._failure = str(error), frames.STORE_FAILED
+
+    def _load(self, context: bytes | None) -> None:
+        key = _store.load()
+        if key is None:
+            self.problem, self._failure = "the board has no key", frames.NO_KEY
+            return
+        try:
+            if context is None:
+                context = key.context
+                check_agent_context(context)
+            random = Entropy().for_prover
+            self._prover = Prover(key.scheme, key.mpk, key.identity, key.usk, context, random)
+            self._hello = frames.pack_hello(key.scheme, key.mpk, key.identity)
+        finally:
+            key.wipe()
+
+    def reply(self, request: "Frame") -> bytes:
+        """The line to send back. A repeat of the last request gets the same line, and no more."""
+        if request != self._request:
+            self._request = None
+            kind, payload = self._answer(*request)
+            self._reply = frames.encode(kind, request[2], payload)
+            self._request = request
+        return self._reply
+
+    def _answer(
+        self, version: int, kind: int, reference: bytes, payload: bytes
+    ) -> tuple[int, bytes]:
+        if version != frames.VERSION:
+            return frames.ERROR, frames.UNKNOWN_VERSION
+        if not frames.HELLO <= kind <= frames.CHALLENGE:
+            return frames.ERROR, frames.UNKNOWN_KIND
+        if self._prover is None:
+            return frames.ERROR, self._failure
+        if kind == frames.HELLO:
+            return kind | frames.REPLY, self._hello
+        link = reference[: frames.LINK_SIZE]
+        try:
+            if kind == frames.LOCK:
+                self._link = link
+                return kind | frames.REPLY, self._prover.commit(payload)
+            if link == self._link:
+                return kind | frames.REPLY, self._prover.respond(payload)
+        except Rejected:
+            pass
+        return frames.ERROR, frames.REFUSED

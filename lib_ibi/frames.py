@@ -1,0 +1,111 @@
+"""The frames that carry requests and replies over a serial line, for both ends.
+
+    line = "$:" base64(version ‖ kind ‖ link ‖ sequence ‖ payload ‖ crc32) "!" CR LF
+
+`-` stands in for `C`, which one flipped bit would turn into Ctrl-C. Five characters around whole
+base64 groups keep the length off every multiple of 64, even if a console adds a CR.
+"""
+
+import binascii
+import struct
+
+from lib_ibi._group import group
+from lib_ibi._identity import check_identity
+from lib_ibi._schemes import Scheme
+
+try:
+    from binascii import crc32
+except ImportError:
+    from lib_ibi._crc import crc32  # type: ignore[assignment]
+
+__all__ = [
+    "CHALLENGE",
+    "ERROR",
+    "HELLO",
+    "LINK_SIZE",
+    "LOCK",
+    "MAX_LINE",
+    "MAX_PAYLOAD",
+    "NO_KEY",
+    "REFUSED",
+    "REPLY",
+    "STORE_FAILED",
+    "UNKNOWN_KIND",
+    "UNKNOWN_VERSION",
+    "VERSION",
+    "Reader",
+    "centre_id",
+    "encode",
+    "pack_hello",
+    "parse_hello",
+]
+
+VERSION = 1
+MAX_LINE = 249
+MAX_PAYLOAD = 169
+LINK_SIZE = 6  # a frame's reference is this many random bytes, then two of sequence number
+
+# Kinds of request. The reply's kind is the request's plus REPLY, or ERROR.
+HELLO = 0x01
+LOCK = 0x02
+CHALLENGE = 0x03
+REPLY = 0x80
+ERROR = 0xFF
+
+# Payloads of ERROR.
+UNKNOWN_VERSION = b"\x01"
+UNKNOWN_KIND = b"\x02"
+NO_KEY = b"\x03"
+STORE_FAILED = b"\x04"
+REFUSED = b"\x05"
+
+_RESIDUE = 0x2144DF1C  # the CRC of any bytes followed by their CRC
+
+
+def encode(kind: int, reference: bytes, payload: bytes = b"") -> bytes:
+    """One line, with its line end."""
+    if len(reference) != 8 or len(payload) > MAX_PAYLOAD:
+        raise ValueError("a frame takes a reference of 8 bytes and a payload of at most 169")
+    body = struct.pack("BB", VERSION, kind) + reference + payload
+    text = binascii.b2a_base64(body + struct.pack("<I", crc32(body)))
+    return b"$:" + text[:-1].replace(b"C", b"-") + b"!\r\n"
+
+
+class Reader:
+    """Finds the frames in a stream of bytes, holding at most one line's worth."""
+
+    def __init__(self) -> None:
+        self._tail = b""
+
+    def feed(self, data: bytes) -> list[tuple[int, int, bytes, bytes]]:
+        """(version, kind, reference, payload) of each sound frame that `data` completes."""
+        lines = (self._tail + data).split(b"\n")
+        self._tail = lines.pop()[-MAX_LINE:]
+        frames = []
+        for line in lines:
+            line = line[-MAX_LINE:]
+            start, end = line.rfind(b"$:"), line.rfind(b"!")
+            if not 0 <= start < end:
+                continue
+            try:
+                body = binascii.a2b_base64(line[start + 2 : end].replace(b"-", b"C"))
+            except ValueError:
+                continue
+            if 14 <= len(body) <= 14 + MAX_PAYLOAD and crc32(body) == _RESIDUE:
+                frames.append((body[0], body[1], body[2:10], body[10:-4]))
+        return frames
+
+
+def centre_id(scheme: Scheme, mpk: bytes) -> bytes:
+    """Eight bytes that tell a verifier which trust file to use. A hint: it proves nothing."""
+    return group.digest(b"centre id", scheme._tag, mpk)[:8]
+
+
+def pack_hello(scheme: Scheme, mpk: bytes, identity: bytes) -> bytes:
+    return centre_id(scheme, mpk) + identity
+
+
+def parse_hello(payload: bytes) -> tuple[bytes, bytes]:
+    """(centre id, identity) as the board claims them, or Rejected."""
+    check_identity(payload[8:])
+    return payload[:8], payload[8:]
