@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from ibi_tools.cli import cycles
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -17,6 +18,9 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     """Give a MicroPython board a key for its name, and verify it with one public file."""
+
+
+app.command()(cycles.cycles)
 
 
 def main() -> None:

@@ -1,0 +1,64 @@
+"""The compiler and CPU flags of each architecture that the native module is built for.
+
+The loadable .mpy, the cycle model and the tests all read this table, so that what is measured and
+checked is what ships.
+"""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+_XTENSA_OPCODES = Path(__file__).with_name("_xtensa_opcodes.inc")
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str  # as MicroPython's dynruntime.mk and mpy-cross spell it
+    cross: str  # what precedes "gcc"
+    flags: tuple[str, ...]
+    package: str  # Debian's, for the compiler
+    libc_package: str  # Debian's, for the C library that other people's code needs
+
+    @property
+    def compiler(self) -> str:
+        return f"{self.cross}gcc"
+
+
+def _arm(name: str, *flags: str) -> Architecture:
+    return Architecture(
+        name, "arm-none-eabi-", ("-mthumb", *flags), "gcc-arm-none-eabi", "libnewlib-arm-none-eabi"
+    )
+
+
+def _xtensa() -> Architecture:
+    """Espressif's compiler if it is on PATH, else Debian's ESP8266 one taught the ESP32's ABI."""
+    cross, flags = "xtensa-esp32-elf-", ["-mlongcalls"]
+    if not shutil.which(f"{cross}gcc"):
+        cross, flags = "xtensa-lx106-elf-", ["-mabi=windowed", f"-Wa,{_XTENSA_OPCODES}"]
+    return Architecture(
+        "xtensawin", cross, tuple(flags), "gcc-xtensa-lx106", "picolibc-xtensa-lx106-elf"
+    )
+
+
+ARCHITECTURES = {
+    architecture.name: architecture
+    for architecture in (
+        _arm("armv6m", "-mcpu=cortex-m0plus"),
+        # Cortex-M4 code, which the M33 and M7 also run: MicroPython has one name for them all.
+        _arm(
+            "armv7emsp",
+            "-mcpu=cortex-m4",
+            "-mfpu=fpv4-sp-d16",
+            "-mfloat-abi=hard",
+        ),
+        Architecture(
+            "rv32imc",
+            "riscv64-unknown-elf-",
+            ("-march=rv32imc", "-mabi=ilp32", "-mno-relax"),  # mpy_ld.py does not relax
+            "gcc-riscv64-unknown-elf",
+            "picolibc-riscv64-unknown-elf",
+        ),
+        _xtensa(),
+        Architecture("x64", "", (), "gcc", "libc6-dev"),
+    )
+}

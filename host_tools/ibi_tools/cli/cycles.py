@@ -1,0 +1,86 @@
+"""`ibi cycles`: the native module's speed under the cycle model, beside its peers."""
+
+from typing import Annotated, Any
+
+import typer
+
+from ibi_tools.cli._output import JsonFlag, print_json
+from ibi_tools.errors import BuildError
+
+_PROFILE_FLOOR = 0.002  # functions with a smaller share are summed in one row
+
+
+def cycles(
+    core: Annotated[str, typer.Option(help="m0plus, m33 or rv32.")],
+    operation: Annotated[
+        list[str] | None, typer.Option(help="Measure only this, such as base_mult. May repeat.")
+    ] = None,
+    peers: Annotated[bool, typer.Option(help="Also measure libsodium and Monocypher.")] = True,
+    small: Annotated[bool, typer.Option("--small", help="Measure the small build.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count the native module's cycles in a model of a core."""
+    try:
+        from ibi_tools.lab import measure
+    except ModuleNotFoundError as error:
+        raise BuildError(
+            f"ibi cycles needs the Python package {error.name}. Install ibi with its `lab` extra: "
+            "in a checkout, pip install '.[lab]'."
+        ) from None
+
+    report = measure(core, peers=peers, small=small, operations=operation or ())
+    if as_json:
+        print_json(report)
+        return
+    for name, figures in report["operations"].items():
+        _print_profile(name, figures)
+    _print_summary(report)
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *rest in rows:
+        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
+        print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
+    print()
+
+
+def _print_profile(name: str, figures: dict[str, Any]) -> None:
+    total = rest = figures["cycles"]
+    rows = [[name, "self", "share", "calls", "each"]]
+    for share in figures["profile"]:
+        spent, calls = share["cycles"], share["calls"]
+        if spent >= _PROFILE_FLOOR * total:
+            each = f"{spent / calls:,.0f}" if calls else ""
+            rows.append(
+                [f"  {share['function']}", f"{spent:,}", f"{spent / total:.1%}", f"{calls:,}", each]
+            )
+            rest -= spent
+    if rest:
+        rows.append(["  (the rest)", f"{rest:,}", f"{rest / total:.1%}", "", ""])
+    _print_table(rows)
+
+
+def _print_summary(report: dict[str, Any]) -> None:
+    rows = [[report["title"], report["unit"], "stack", "code", "tables", *report["peers"].values()]]
+    notes = []
+    for name, figures in report["operations"].items():
+        row = [name, *(f"{figures[key]:,}" for key in ("cycles", "stack", "code", "tables"))]
+        if len(samples := figures["samples"]) > 1:
+            notes.append(
+                f"{name} is the median of {len(samples)} seeded inputs, "
+                f"which took {min(samples):,} to {max(samples):,}."
+            )
+        for peer, title in report["peers"].items():
+            theirs = figures["peers"].get(peer)
+            spent = theirs["cycles"] if theirs else 0
+            row.append(f"{spent:,} ({spent / figures['cycles']:.1f}x)" if theirs else "")
+            if theirs and "stand_in" in theirs:
+                notes.append(f"For {name}, {title} computes {theirs['stand_in']}.")
+        rows.append(row)
+    _print_table(rows)
+    print(
+        f"Sizes are in bytes. In all: {report['code']:,} of code, {report['tables']:,} of tables."
+    )
+    print(f"Built with {report['compiler']} {' '.join(report['flags'])}")
+    print(*notes, "Counted in an emulator, with no wait states: not on silicon.", sep="\n")

@@ -1,0 +1,99 @@
+"""The modelled cores: how Unicorn runs each, its calling convention, and its prices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from unicorn import arm_const as arm
+from unicorn import riscv_const as riscv
+from unicorn import unicorn_const as uc
+
+from ibi_tools._architectures import ARCHITECTURES, Architecture
+from ibi_tools.lab import _timing
+
+
+@dataclass(frozen=True)
+class Convention:
+    """Unicorn's numbers for the registers that a call involves."""
+
+    arguments: tuple[int, ...]  # the first also carries the result
+    preserved: dict[str, int]
+    sp: int
+    link: int
+    pc: int
+    code_bit: int  # set in every address that is jumped to
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    title: str
+    method: str  # "model" for cycles, "instructions" for a count
+    architecture: Architecture
+    unicorn: tuple[int, int, int]  # architecture, mode, CPU model
+    convention: Convention
+    price: Callable[[bytes, int], list[_timing.Price]]
+    allows_unaligned: Callable[[bytes], bool] = lambda instruction: False
+
+    @property
+    def unit(self) -> str:
+        return "model cycles" if self.method == "model" else "instructions"
+
+
+def _aapcs(*more_preserved: str) -> Convention:
+    preserved = [*(f"R{n}" for n in range(4, 12)), *more_preserved]
+    return Convention(
+        arguments=(arm.UC_ARM_REG_R0, arm.UC_ARM_REG_R1, arm.UC_ARM_REG_R2, arm.UC_ARM_REG_R3),
+        preserved={name.lower(): getattr(arm, f"UC_ARM_REG_{name}") for name in preserved},
+        sp=arm.UC_ARM_REG_SP,
+        link=arm.UC_ARM_REG_LR,
+        pc=arm.UC_ARM_REG_PC,
+        code_bit=1,
+    )
+
+
+_ILP32 = Convention(
+    arguments=tuple(getattr(riscv, f"UC_RISCV_REG_A{n}") for n in range(8)),
+    preserved={
+        name.lower(): getattr(riscv, f"UC_RISCV_REG_{name}")
+        for name in ("GP", "TP", *(f"S{n}" for n in range(12)))
+    },
+    sp=riscv.UC_RISCV_REG_SP,
+    link=riscv.UC_RISCV_REG_RA,
+    pc=riscv.UC_RISCV_REG_PC,
+    code_bit=0,
+)
+
+# Not UC_MODE_MCLASS: it overrides the CPU model, and lets an M0 run UMAAL.
+CORES = {
+    core.name: core
+    for core in (
+        Core(
+            name="m0plus",
+            title="Cortex-M0+",
+            method="model",
+            architecture=ARCHITECTURES["armv6m"],
+            unicorn=(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB, arm.UC_CPU_ARM_CORTEX_M0),
+            convention=_aapcs(),
+            price=_timing.price_m0plus,
+        ),
+        Core(
+            name="m33",
+            title="Cortex-M33",
+            method="model",
+            architecture=ARCHITECTURES["armv7emsp"],
+            unicorn=(uc.UC_ARCH_ARM, uc.UC_MODE_THUMB, arm.UC_CPU_ARM_CORTEX_M33),
+            convention=_aapcs(*(f"S{n}" for n in range(16, 32))),
+            price=_timing.price_m33,
+            allows_unaligned=_timing.allows_unaligned_m33,
+        ),
+        Core(
+            name="rv32",
+            title="RV32IMC",
+            method="instructions",
+            architecture=ARCHITECTURES["rv32imc"],
+            unicorn=(uc.UC_ARCH_RISCV, uc.UC_MODE_RISCV32, riscv.UC_CPU_RISCV32_SIFIVE_E31),
+            convention=_ILP32,
+            price=_timing.price_rv32,
+        ),
+    )
+}

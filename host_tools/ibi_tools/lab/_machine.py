@@ -1,0 +1,162 @@
+"""Calls the functions of a bare-metal ELF in Unicorn, and holds them to the rules of the chip."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from unicorn import unicorn_const as uc_const
+from unicorn.unicorn_py3.unicorn import Uc, UcError
+
+from ibi_tools.errors import IbiError
+from ibi_tools.lab import _recorder
+from ibi_tools.lab._cores import Core
+from ibi_tools.lab._program import Program
+from ibi_tools.lab._recorder import Access, Block
+
+# bare_metal.ld puts code in FLASH and data at RAM. Page 0 stays unmapped, to catch NULL.
+FLASH, FLASH_END = 0x1000, 0x100000
+RAM, BUFFERS, STACK, STACK_TOP = 0x20000000, 0x20004000, 0x2000C000, 0x20010000
+_RETURN = FLASH_END - 4
+_PAINT = b"\xa5"
+_GAP = 16  # between buffers, so that an overrun lands in none
+
+# A number or NULL; a buffer to read; one to write as well; or an array of words made of these.
+# The same object twice is the same address twice.
+Argument = int | None | bytes | bytearray | Sequence["Argument"]
+
+
+class Fault(IbiError):
+    """The code did something that would crash a board or corrupt its caller."""
+
+
+@dataclass(frozen=True)
+class Run:
+    result: int
+    blocks: "array[int]"  # Block events, in order
+    accesses: "array[int]"  # Access events, in order
+    residue: bytes  # the stack as the call left it, from the deepest byte that it changed
+
+    @property
+    def stack(self) -> int:
+        """Bytes of stack written or reserved."""
+        lowest = min(Block.of(event).sp for event in set(self.blocks))
+        return max(STACK_TOP - lowest, -(-len(self.residue) // 4) * 4)
+
+
+class _Buffers:
+    """Lays out the arguments of one call."""
+
+    def __init__(self, misalign: int) -> None:
+        self.placed: dict[int, tuple[int, bytes | bytearray]] = {}
+        self._misalign = misalign
+        self._free = BUFFERS + _GAP
+
+    def word(self, argument: Argument) -> int:
+        if argument is None or isinstance(argument, int):
+            return argument or 0
+        if isinstance(argument, bytes | bytearray):
+            return self._place(argument, self._misalign)
+        words = [self.word(item).to_bytes(4, "little") for item in argument]
+        return self._place(b"".join(words), 0)
+
+    def _place(self, buffer: bytes | bytearray, misalign: int) -> int:
+        if id(buffer) not in self.placed:
+            self.placed[id(buffer)] = (self._free + misalign, buffer)
+            self._free += (misalign + len(buffer)) // _GAP * _GAP + 2 * _GAP
+            if self._free > STACK:
+                raise ValueError(f"the arguments take more than {STACK - BUFFERS} bytes")
+        return self.placed[id(buffer)][0]
+
+    def permit(self, access: Access) -> bool:
+        return any(
+            start <= access.address <= start + len(buffer) - access.size
+            and (isinstance(buffer, bytearray) or not access.writes)
+            for start, buffer in self.placed.values()
+        )
+
+
+class Machine:
+    def __init__(self, core: Core, elf: Path) -> None:
+        self.core = core
+        self.program = Program(elf)
+        architecture, mode, model = core.unicorn
+        self._uc = Uc(architecture, mode)
+        self._uc.ctl_set_cpu_model(model)
+        self._uc.mem_map(FLASH, FLASH_END - FLASH, uc_const.UC_PROT_READ | uc_const.UC_PROT_EXEC)
+        self._uc.mem_map(RAM, STACK_TOP - RAM, uc_const.UC_PROT_READ | uc_const.UC_PROT_WRITE)
+        for address, data in self.program.segments:
+            self._uc.mem_write(address, data)
+        self._blocks = _recorder.log_blocks(self._uc, core.convention.sp)
+        self._accesses = _recorder.log_accesses(self._uc, core.convention.pc)
+        self._preserved = {
+            register: 0xC0DE0000 + 0x101 * index
+            for index, register in enumerate(core.convention.preserved.values())
+        }
+        self._preserved[core.convention.sp] = STACK_TOP
+        for register, value in self._preserved.items():
+            self._uc.reg_write(register, value)
+        # Every call starts from these registers, so that none inherits another's leftovers.
+        self._reset = self._uc.context_save()
+        self._harmless: set[int] = set()  # events already checked, that no argument bears on
+
+    def read(self, address: int, size: int) -> bytes:
+        return bytes(self._uc.mem_read(address, size))
+
+    def call(self, name: str, *arguments: Argument, misalign: int = 0) -> Run:
+        """Call a function, with each buffer `misalign` bytes past a word boundary."""
+        uc, convention = self._uc, self.core.convention
+        if len(arguments) > len(convention.arguments):
+            raise ValueError("arguments on the stack are not supported")
+        uc.context_restore(self._reset)
+        buffers = _Buffers(misalign)
+        for register, argument in zip(convention.arguments, arguments, strict=False):
+            uc.reg_write(register, buffers.word(argument))
+        for address, buffer in buffers.placed.values():
+            uc.mem_write(address, bytes(buffer))
+        uc.mem_write(STACK, _PAINT * (STACK_TOP - STACK))
+        uc.reg_write(convention.link, _RETURN | convention.code_bit)
+        try:
+            uc.emu_start(self.program.by_name[name].address | convention.code_bit, _RETURN)
+        except UcError as error:
+            where = self.program.describe(uc.reg_read(convention.pc))
+            raise self._fault(name, f"crashed near {where}: {error}") from None
+        finally:
+            blocks, accesses = self._blocks.take(), self._accesses.take()
+        if uc.reg_read(convention.pc) != _RETURN:
+            raise self._fault(name, "did not return")
+        if blocks and Block.of(blocks[-1]).address == _RETURN:
+            blocks.pop()
+        self._check_registers(name)
+        self._check_accesses(name, accesses, buffers)
+        for address, buffer in buffers.placed.values():
+            if isinstance(buffer, bytearray) and buffer:
+                buffer[:] = self.read(address, len(buffer))
+        residue = self.read(STACK, STACK_TOP - STACK).lstrip(_PAINT)
+        return Run(uc.reg_read(convention.arguments[0]), blocks, accesses, residue)
+
+    def _fault(self, name: str, what: str) -> Fault:
+        return Fault(f"{name} on {self.core.title} {what}.")
+
+    def _check_registers(self, name: str) -> None:
+        convention = self.core.convention
+        for label, register in (*convention.preserved.items(), ("sp", convention.sp)):
+            if self._uc.reg_read(register) != self._preserved[register]:
+                raise self._fault(name, f"did not preserve {label}")
+
+    def _check_accesses(self, name: str, events: "array[int]", buffers: _Buffers) -> None:
+        for event in set(events) - self._harmless:
+            access = Access.of(event)
+            if access.address % access.size and not self._may_be_unaligned(access):
+                where = self.program.describe(access.pc)
+                raise self._fault(name, f"made an unaligned access at {where}")
+            if not BUFFERS <= access.address < STACK:
+                self._harmless.add(event)
+            elif not buffers.permit(access):
+                verb = "wrote" if access.writes else "read"
+                raise self._fault(name, f"{verb} {access.address:#x}, outside what it was given")
+
+    def _may_be_unaligned(self, access: Access) -> bool:
+        if access.size == 8 and access.address % 4 == 0:
+            return True  # a double-precision register needs only a word boundary
+        return self.core.allows_unaligned(self.read(access.pc, 4))

@@ -1,0 +1,101 @@
+"""Measures every operation on one core, checking each result on the way."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from ibi_tools.errors import InputError
+from ibi_tools.lab import _build, _peers
+from ibi_tools.lab._cores import CORES, Core
+from ibi_tools.lab._machine import Fault, Machine
+from ibi_tools.lab._operations import OPERATIONS
+from ibi_tools.lab._profile import Profiler
+from ibi_tools.lab._program import Program
+
+Json = dict[str, Any]
+
+
+def _measure_operation(library: str, machine: Machine, name: str) -> Json:
+    operation, profiler = OPERATIONS[name], Profiler(machine)
+    stand_in, answer = operation.stand_ins.get(library, (None, operation.answer))
+    random, costs = Random(name), []
+    for _ in range(operation.samples):
+        arguments = operation.arguments(random)
+        expected = answer(*arguments)
+        out = bytearray(len(expected))
+        run = machine.call(operation.function, out, *arguments)
+        if operation.canonical(bytes(out)) != expected:
+            raise Fault(
+                f"{library}'s {name} on {machine.core.title} gave {out.hex()}, not "
+                f"{expected.hex()}. Do not use this build, and report it with the compiler's "
+                "version."
+            )
+        costs.append(profiler.cost(run))
+    median = sorted(costs, key=lambda cost: cost.cycles)[len(costs) // 2]
+    return {
+        **asdict(median),
+        "stack": max(cost.stack for cost in costs),
+        "samples": [cost.cycles for cost in costs],
+        "elf": str(machine.program.path),
+        **({"stand_in": stand_in} if stand_in else {}),
+    }
+
+
+def measure_library(library: str, core: Core, elf: Path, names: Collection[str]) -> Json:
+    """The figures of those operations that the library has."""
+    machine = Machine(core, elf)
+    return {
+        name: _measure_operation(library, machine, name)
+        for name in names
+        if OPERATIONS[name].function in machine.program.by_name
+    }
+
+
+def _sizes(program: Program) -> Json:
+    shipped = {
+        (s.address, s.size, s.is_function) for s in program.symbols if s.name[:6] != "bench_"
+    }
+    return {
+        "code": sum(size for _, size, is_function in shipped if is_function),
+        "tables": sum(size for _, size, is_function in shipped if not is_function),
+    }
+
+
+def measure(
+    core: str,
+    *,
+    peers: bool = True,
+    small: bool = False,
+    operations: Collection[str] = (),
+) -> Json:
+    """The document that `ibi cycles --json` prints; with no `operations`, for all of them."""
+    for kind, known, asked in (("core", CORES, [core]), ("operation", OPERATIONS, operations)):
+        for name in asked:
+            if name not in known:
+                raise InputError(f"There is no {kind} {name!r}. Choose from {', '.join(known)}.")
+    model = CORES[core]
+    architecture = model.architecture
+    names = [name for name in OPERATIONS if name in operations or not operations]
+    elf = _build.module_elf(architecture, small=small)
+    ours = measure_library("ibi", model, elf, names)
+    theirs = {
+        peer: measure_library(peer, model, _peers.peer_elf(peer, architecture), names)
+        for peer in (_peers.TITLES if peers else ())
+    }
+    for name, figures in ours.items():
+        figures["method"] = model.method
+        figures["peers"] = {peer: found[name] for peer, found in theirs.items() if name in found}
+        figures["peer_cycles"] = figures["peers"].get("libsodium", {}).get("cycles")
+    return {
+        "core": core,
+        "title": model.title,
+        "unit": model.unit,
+        "compiler": f"{architecture.compiler} {_build.compiler_version(architecture)}",
+        "flags": [*architecture.flags, *_build.module_flags(small=small)],
+        "small": small,
+        **_sizes(Program(elf)),
+        "peers": {peer: _peers.TITLES[peer] for peer in theirs},
+        "operations": ours,
+    }

@@ -1,0 +1,103 @@
+"""The operations that are measured: how to call each, on what, and the right answer."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from ibi_tools.lab import _reference as ref
+from ibi_tools.lab._reference import G, H, L, P, decode, encode
+
+Arguments = tuple[bytes | bytearray | int, ...]
+
+
+@dataclass(frozen=True)
+class Operation:
+    title: str
+    function: str  # called with the output buffer, then the arguments
+    arguments: Callable[[Random], Arguments]
+    answer: Callable[..., bytes]
+    # An odd number of seeded inputs, whose median is reported. Constant time needs only one.
+    samples: int = 1
+    canonical: Callable[[bytes], bytes] = bytes
+    # For a peer that does comparable work but not the same: what it does, and its right answer.
+    stand_ins: Mapping[str, tuple[str, Callable[..., bytes]]] = field(default_factory=dict)
+
+
+def _scalar(random: Random) -> bytes:
+    return encode(random.randrange(L))
+
+
+def _point(random: Random) -> bytes:
+    return ref.from_hash(random.randbytes(64))
+
+
+def _limbs(random: Random) -> bytes:
+    return random.randbytes(32)
+
+
+def _draw(*kinds: Callable[[Random], Any]) -> Callable[[Random], Arguments]:
+    return lambda random: tuple(kind(random) for kind in kinds)
+
+
+def _field(title: str, name: str, operands: int, formula: Callable[..., int]) -> Operation:
+    return Operation(
+        title,
+        f"r255_{name}",
+        _draw(*[_limbs] * operands),
+        lambda *limbs: encode(formula(*map(decode, limbs)) % P),
+        canonical=lambda out: encode(decode(out) % P),
+    )
+
+
+OPERATIONS = {
+    "base_mult": Operation(
+        "Fixed base, encoded",
+        "bench_base_mult",
+        _draw(_scalar),
+        lambda s: ref.mult(s, G),
+        stand_ins={"monocypher": ("an Ed25519 point", ref.ed25519_base_mult)},
+    ),
+    "twin_mult": Operation(
+        "gG + hH, encoded",
+        "bench_twin_mult",
+        _draw(_scalar, _scalar),
+        lambda g, h: ref.multi_mult([(g, G), (h, H)]),
+    ),
+    "var_mult": Operation(
+        "Variable base, decoded and encoded",
+        "bench_var_mult",
+        _draw(_scalar, _point),
+        ref.mult,
+        stand_ins={"monocypher": ("X25519", ref.x25519)},
+    ),
+    "double_mult": Operation(
+        "aG + bP, variable time, likewise",
+        "bench_double_mult",
+        _draw(_scalar, _scalar, _point),
+        lambda a, b, p: ref.multi_mult([(a, G), (b, p)]),
+        samples=5,
+    ),
+    "mul_add": Operation(
+        "Scalar multiply-add",
+        "bench_mul_add",
+        _draw(_scalar, _scalar, _scalar),
+        lambda a, b, c: encode((decode(a) * decode(b) + decode(c)) % L),
+    ),
+    "scalar_reduce": Operation(
+        "Scalar from 64 bytes",
+        "bench_scalar_reduce",
+        lambda random: (bytearray(random.randbytes(64)),),
+        lambda wide: encode(decode(wide) % L),
+    ),
+    "sha512": Operation(
+        "SHA-512, one block",
+        "bench_sha512",
+        lambda random: (random.randbytes(64), 64),
+        lambda message, size: hashlib.sha512(message).digest(),
+    ),
+    "fe_mul": _field("Field multiply", "fe_mul", 2, lambda a, b: a * b),
+    "fe_sqr": _field("Field square", "fe_sqr", 1, lambda a: a * a),
+    "fe_invert": _field("Field invert", "fe_invert", 1, lambda a: pow(a, -1, P)),
+}

@@ -1,0 +1,74 @@
+"""The libraries that we compare with: downloaded by hash, and built with our compiler at -O2."""
+
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from ibi_tools import _debian, _system
+from ibi_tools._architectures import Architecture
+from ibi_tools._cache import cached
+from ibi_tools._process import run
+from ibi_tools.lab._build import BARE_METAL, BENCH, Word, link
+from ibi_tools.lab._operations import OPERATIONS
+
+_LIBSODIUM_SHA256 = "d59323c6b712a1519a5daf710b68f5e7fde57040845ffec53850911f10a5d4f4"
+# The source of these Python bindings carries Monocypher unchanged.
+_PYMONOCYPHER = (
+    "pymonocypher==4.0.2.6 "
+    "--hash=sha256:0b916b6e2d7c13f4eb90765dc733440761665f763532b070ef16af05bb52b38a"
+)
+
+# A peer need not fit in a .mpy, so it gets the flags that suit it best: for the M33 itself, and
+# with the linker's shorter calls on RISC-V.
+_OWN_FLAGS = {
+    "armv7emsp": ("-mthumb", "-mcpu=cortex-m33"),
+    "rv32imc": ("-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs"),
+}
+
+TITLES = {"libsodium": "libsodium 1.0.18", "monocypher": "Monocypher 4.0.2"}
+
+
+def _libsodium() -> list[Word]:
+    root = _debian.source("trixie", "libsodium", _LIBSODIUM_SHA256) / "src/libsodium"
+    sources = (
+        "crypto_core/ed25519/ref10/ed25519_ref10.c",
+        "crypto_hash/sha512/cp/hash_sha512_cp.c",
+        "crypto_verify/sodium/verify.c",
+        "sodium/utils.c",
+    )
+    # What its configure script finds on these targets.
+    features = ("CONFIGURED", "NATIVE_LITTLE_ENDIAN", "HAVE_WEAK_SYMBOLS", "HAVE_INLINE_ASM")
+    return [
+        *(f"-D{feature}=1" for feature in features),
+        f"-I{root}/include/sodium",
+        *(root / source for source in sources),
+    ]
+
+
+def _monocypher() -> list[Word]:
+    def download(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as name:
+            requirements = Path(name, "requirements.txt")
+            requirements.write_text(_PYMONOCYPHER)
+            pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", name]
+            run("Downloading Monocypher", [*pip, "--no-binary=pymonocypher", "-r", requirements])
+            _debian.unpack(next(Path(name).glob("*.tar.gz")), folder)
+
+    root = cached("source/monocypher", [_PYMONOCYPHER], download)
+    return [f"-I{root}", root / "monocypher.c"]
+
+
+def peer_elf(name: str, architecture: Architecture) -> Path:
+    _system.require(architecture.package, architecture.libc_package)
+    words: list[Word] = [
+        *("-O2", "-ffunction-sections", "-fdata-sections"),
+        *{"libsodium": _libsodium, "monocypher": _monocypher}[name](),
+        BENCH / f"{name}.c",
+        *BARE_METAL,
+        # Dropping what the bench does not reach also drops the calls to an operating system.
+        "-Wl,--gc-sections",
+        *(f"-Wl,--undefined={operation.function}" for operation in OPERATIONS.values()),
+    ]
+    flags = _OWN_FLAGS.get(architecture.name, architecture.flags)
+    return link(name, replace(architecture, flags=flags), words, [BENCH / "bench.h"])

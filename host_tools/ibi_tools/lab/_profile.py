@@ -1,0 +1,93 @@
+"""Prices a run with the cycle model, and says where the cycles and the bytes went."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import chain, pairwise
+
+from ibi_tools.lab._machine import RAM, Machine, Run
+from ibi_tools.lab._program import Symbol
+from ibi_tools.lab._recorder import Access, Block
+from ibi_tools.lab._timing import Price
+
+_UNNAMED = Symbol(0, 0, "(no symbol)", True)
+
+
+@dataclass(frozen=True)
+class Share:
+    function: str
+    cycles: int  # in the function itself, not in those it calls
+    calls: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    cycles: int
+    stack: int
+    code: int  # bytes in the functions that ran
+    tables: int  # bytes in the constant objects that were read
+    profile: list[Share]
+
+
+@dataclass(frozen=True)
+class _PricedBlock:
+    first: Price
+    last: Price
+    entered: Symbol
+    left: Symbol
+    cycles: Counter[Symbol]  # but for what depends on the blocks before and after
+
+
+class Profiler:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._priced: dict[tuple[int, int], _PricedBlock] = {}
+
+    def cost(self, run: Run) -> Cost:
+        cycles: Counter[Symbol] = Counter()
+        calls: Counter[Symbol] = Counter()
+        # 0 stands for the caller, before the first block and after the last.
+        for (source, target), times in Counter(pairwise(chain([0], run.blocks, [0]))).items():
+            came, goes = Block.of(source), Block.of(target)
+            before = self._price(came) if source else None
+            taken = goes.address != came.address + came.size
+            if before and taken:
+                cycles[before.left] += times * before.last.if_taken
+            if not target:
+                continue
+            block = self._price(goes)
+            for function, amount in block.cycles.items():
+                cycles[function] += times * amount
+            previous = before.last if before and not taken else None
+            cycles[block.entered] += times * block.first.after(previous)
+            if goes.address == block.entered.address and not (
+                before and before.left == block.entered
+            ):
+                calls[block.entered] += times
+        return Cost(
+            cycles=cycles.total(),
+            stack=run.stack,
+            code=sum(function.size for function in cycles),
+            tables=sum(table.size for table in self._tables(run)),
+            profile=[Share(f.name, amount, calls[f]) for f, amount in cycles.most_common()],
+        )
+
+    def _function(self, address: int) -> Symbol:
+        return self._machine.program.symbol_at(address) or _UNNAMED
+
+    def _price(self, block: Block) -> _PricedBlock:
+        key = (block.address, block.size)
+        if key not in self._priced:
+            prices = self._machine.core.price(self._machine.read(*key), block.address)
+            cycles: Counter[Symbol] = Counter()
+            for previous, price in pairwise(prices):
+                cycles[self._function(price.address)] += price.after(previous)
+            first, last = prices[0], prices[-1]
+            self._priced[key] = _PricedBlock(
+                first, last, self._function(first.address), self._function(last.address), cycles
+            )
+        return self._priced[key]
+
+    def _tables(self, run: Run) -> set[Symbol]:
+        addresses = {Access.of(event).address for event in set(run.accesses)}
+        symbols = {self._machine.program.symbol_at(a) for a in addresses if a < RAM}
+        return {symbol for symbol in symbols if symbol and not symbol.is_function}

@@ -1,0 +1,124 @@
+"""Logs of the blocks that Unicorn runs and the data addresses that it touches.
+
+An event is one 64-bit number, so that whole traces are cheap to keep, count and compare.
+"""
+
+import ctypes
+import functools
+import mmap
+import shutil
+from array import array
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unicorn import unicorn_const as uc_const
+from unicorn.unicorn_py3.unicorn import Uc, uclib
+
+from ibi_tools.lab._build import host_library
+
+MAX_EVENTS = 1 << 25  # in each log; this also ends a call that would never return
+
+
+class Block(NamedTuple):
+    address: int
+    size: int
+    sp: int
+
+    @classmethod
+    def of(cls, event: int) -> "Block":
+        return cls(event & 0xFFFFF, event >> 20 & 0x1FFF, event >> 33)
+
+
+class Access(NamedTuple):
+    address: int
+    size: int
+    writes: bool
+    pc: int  # kept only where the address is unaligned
+
+    @classmethod
+    def of(cls, event: int) -> "Access":
+        return cls(event & 0xFFFFFFFF, event >> 32 & 0xFF, bool(event >> 40 & 1), event >> 41)
+
+
+class _EventLog(ctypes.Structure):
+    _fields_ = (
+        ("reg_read", ctypes.c_void_p),
+        ("emu_stop", ctypes.c_void_p),
+        ("reg", ctypes.c_int),
+        ("events", ctypes.c_void_p),
+        ("count", ctypes.c_size_t),
+        ("capacity", ctypes.c_size_t),
+    )
+
+
+class Log:
+    """The events of one hook. `register` is the one that the hook reads."""
+
+    def __init__(self, register: int) -> None:
+        self._memory = mmap.mmap(-1, 8 * MAX_EVENTS)  # only the pages in use take up memory
+        self._events = (ctypes.c_uint64 * MAX_EVENTS).from_buffer(self._memory)
+        self.state = _EventLog(
+            reg_read=ctypes.cast(uclib.uc_reg_read, ctypes.c_void_p),
+            emu_stop=ctypes.cast(uclib.uc_emu_stop, ctypes.c_void_p),
+            reg=register,
+            events=ctypes.addressof(self._events),
+            capacity=MAX_EVENTS,
+        )
+
+    def append(self, uc: Uc, event: int) -> None:
+        if self.state.count < self.state.capacity:
+            self._events[self.state.count] = event
+            self.state.count += 1
+        else:
+            uc.emu_stop()
+
+    def take(self) -> "array[int]":
+        events = array("Q", self._memory[: 8 * self.state.count])
+        self.state.count = 0
+        return events
+
+
+def _on_block(uc: Uc, address: int, size: int, log: Log) -> None:
+    log.append(uc, address | size << 20 | uc.reg_read(log.state.reg) << 33)
+
+
+def _on_access(uc: Uc, kind: int, address: int, size: int, value: int, log: Log) -> None:
+    pc = uc.reg_read(log.state.reg) if address & (size - 1) else 0
+    log.append(uc, address | size << 32 | (kind == uc_const.UC_MEM_WRITE) << 40 | pc << 41)
+
+
+@functools.cache
+def _compiled_hooks() -> ctypes.CDLL | None:
+    compiler = shutil.which("cc") or shutil.which("gcc")
+    if compiler is None:
+        return None
+    return ctypes.CDLL(str(host_library(compiler, Path(__file__).with_name("recorder.c"))))
+
+
+def _attach(uc: Uc, kind: int, name: str, in_python: Any, register: int) -> Log:
+    log, hooks = Log(register), _compiled_hooks()
+    if hooks is None:
+        uc.hook_add(kind, in_python, log)
+        return log
+    # The binding would wrap the hook in Python, which is what makes it slow.
+    status = uclib.uc_hook_add(
+        uc._uch,
+        ctypes.byref(ctypes.c_size_t()),
+        kind,
+        ctypes.cast(getattr(hooks, name), ctypes.c_void_p),
+        ctypes.byref(log.state),
+        ctypes.c_uint64(1),  # a range that ends before it starts means every address
+        ctypes.c_uint64(0),
+    )
+    assert status == uc_const.UC_ERR_OK
+    return log
+
+
+def log_blocks(uc: Uc, sp: int) -> Log:
+    # Not a code hook, which is slow and misses the instructions that IT skips.
+    return _attach(uc, uc_const.UC_HOOK_BLOCK, "on_block", _on_block, sp)
+
+
+def log_accesses(uc: Uc, pc: int) -> Log:
+    kind = uc_const.UC_HOOK_MEM_READ | uc_const.UC_HOOK_MEM_WRITE
+    return _attach(uc, kind, "on_access", _on_access, pc)

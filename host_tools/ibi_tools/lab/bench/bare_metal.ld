@@ -1,0 +1,13 @@
+/* The layout that _machine.py maps: code and constants below 1 MiB, data at 0x20000000. */
+MEMORY {
+    FLASH (rx) : ORIGIN = 0x1000, LENGTH = 1016K
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 16K
+}
+
+SECTIONS {
+    .text : { *(.literal .literal.* .text .text.*) } > FLASH
+    .rodata : { *(.rodata .rodata.* .srodata .srodata.*) } > FLASH
+    .data : { *(.data .data.* .sdata .sdata.*) } > RAM
+    .bss : { *(.bss .bss.* .sbss .sbss.* COMMON) } > RAM
+    /DISCARD/ : { *(.ARM.exidx* .ARM.extab* .eh_frame) }
+}

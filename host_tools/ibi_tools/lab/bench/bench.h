@@ -1,0 +1,24 @@
+// What `ibi cycles` calls. Each library implements those that it can. Scalars are below L, and
+// points are valid ristretto255 encodings.
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// sG.
+void bench_base_mult(uint8_t out[32], const uint8_t scalar[32]);
+// gG + hH.
+void bench_twin_mult(uint8_t out[32], const uint8_t g[32], const uint8_t h[32]);
+// sP.
+void bench_var_mult(uint8_t out[32], const uint8_t s[32], const uint8_t p[32]);
+// aG + bP, in variable time.
+void bench_double_mult(uint8_t out[32], const uint8_t a[32], const uint8_t b[32],
+                       const uint8_t p[32]);
+// ab + c modulo L.
+void bench_mul_add(uint8_t out[32], const uint8_t a[32], const uint8_t b[32], const uint8_t c[32]);
+// May overwrite `wide`.
+void bench_scalar_reduce(uint8_t out[32], uint8_t wide[64]);
+void bench_sha512(uint8_t out[64], const uint8_t *message, size_t size);
+
+#endif
