@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ibi_tools.cli import cycles
+from ibi_tools.cli import boards, cycles
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ def _root() -> None:
     """Give a MicroPython board a key for its name, and verify it with one public file."""
 
 
+app.command()(boards.boards)
+app.command()(boards.build)
+app.command()(boards.emulate)
 app.command()(cycles.cycles)
 
 

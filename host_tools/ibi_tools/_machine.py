@@ -1,0 +1,160 @@
+"""One emulator process behind a pseudo-terminal.
+
+Every emulator keeps the same contract. Its standard input and output are the board's console.
+It writes the line "ready" to standard error once the board can be reached. It exits with status
+0 to be started again, which is a reset; any other end is a crash.
+"""
+
+import collections
+import contextlib
+import os
+import select
+import socket
+import subprocess
+import threading
+import time
+import tty
+from collections.abc import Iterator
+from pathlib import Path
+
+from ibi_tools._process import Command, process_group
+from ibi_tools.errors import LinkError
+
+_BOOT_SECONDS = 120
+# As a Pico does over USB: wait this long for a host that has stopped reading, then drop output.
+_STALL_SECONDS = 0.5
+_CHUNK = 4096
+
+
+class Machine:
+    """Relays the console, from a thread, until `stop`. The port outlasts resets, not a crash."""
+
+    def __init__(self, name: str, command: Command, folder: Path, group: int) -> None:
+        self._name, self._command, self._folder, self._group = name, command, folder, group
+        # We hold the terminal open too, so that it survives each client's close.
+        self._line, self._terminal = os.openpty()
+        tty.setraw(self._terminal)
+        self.port = os.ttyname(self._terminal)
+        os.chmod(self.port, 0o600)
+        os.set_blocking(self._line, False)
+        self._console, self._board_end = socket.socketpair()
+        self._console.setblocking(False)
+        self._stop_read, self._stop_write = os.pipe()
+        self._to_board = b""
+        self._unread = False
+        self._log: collections.deque[str] = collections.deque(maxlen=20)
+        self._crash: str | None = None
+        self._booted = threading.Event()
+        self._ended = threading.Event()
+        threading.Thread(target=self._supervise, daemon=True).start()
+
+    def wait_until_ready(self) -> None:
+        if not self._booted.wait(_BOOT_SECONDS):
+            raise LinkError(f"The emulated {self._name} did not start within {_BOOT_SECONDS} s.")
+        self.check()
+
+    def wait(self) -> None:
+        self._ended.wait()
+        self.check()
+
+    def check(self) -> None:
+        if self._crash:
+            heading = f"The emulated {self._name} crashed ({self._crash})."
+            raise LinkError("\n".join([heading, *self._log]))
+
+    def stop(self) -> None:
+        os.close(self._stop_write)
+        self._ended.wait()
+        os.close(self._stop_read)
+
+    def _supervise(self) -> None:
+        try:
+            while (status := self._power_up()) == 0:
+                pass
+            if status is not None:
+                self._crash = f"signal {-status}" if status < 0 else f"status {status}"
+        except OSError as error:
+            self._crash = str(error)
+        finally:
+            os.close(self._line)
+            os.close(self._terminal)
+            self._console.close()
+            self._board_end.close()
+            self._ended.set()
+            self._booted.set()
+
+    def _power_up(self) -> int | None:
+        """Run the emulator once. Returns its exit status, or None if we stopped it."""
+        with subprocess.Popen(
+            self._command,
+            cwd=self._folder,
+            stdin=self._board_end.fileno(),
+            stdout=self._board_end.fileno(),
+            stderr=subprocess.PIPE,
+            process_group=self._group,
+        ) as child:
+            assert child.stderr
+            try:
+                return child.wait() if self._relay(child.stderr.fileno()) else None
+            finally:
+                child.kill()
+
+    def _relay(self, log: int) -> bool:
+        """Move bytes until the emulator ends (True) or we are stopped (False)."""
+        console = self._console.fileno()
+        partial = b""
+        while True:
+            poller = select.poll()
+            poller.register(log, select.POLLIN)
+            poller.register(self._stop_read, select.POLLIN)
+            poller.register(console, select.POLLIN | (select.POLLOUT if self._to_board else 0))
+            if not self._to_board:
+                poller.register(self._line, select.POLLIN)
+            events = dict(poller.poll())
+            if events.get(console, 0) & select.POLLIN:
+                self._to_host(os.read(console, _CHUNK))
+            with contextlib.suppress(BlockingIOError):
+                if self._line in events:
+                    self._to_board = os.read(self._line, _CHUNK)
+                if self._to_board:
+                    self._to_board = self._to_board[os.write(console, self._to_board) :]
+            if log in events:
+                if not (text := os.read(log, _CHUNK)):
+                    return True
+                *lines, partial = (partial[-_CHUNK:] + text).split(b"\n")
+                for line in lines:
+                    self._on_log(line.decode(errors="replace"))
+            elif self._stop_read in events:
+                return False
+
+    def _on_log(self, line: str) -> None:
+        if line == "ready":
+            self._log.clear()
+            self._booted.set()
+        else:
+            self._log.append("".join(c if c.isprintable() else "?" for c in line))
+
+    def _to_host(self, data: bytes) -> None:
+        deadline = time.monotonic() + _STALL_SECONDS
+        while data:
+            try:
+                data = data[os.write(self._line, data) :]
+                self._unread = False
+            except BlockingIOError:
+                self._unread = self._unread or time.monotonic() > deadline
+                if self._unread:
+                    return
+                time.sleep(0.002)
+
+
+@contextlib.contextmanager
+def powered(name: str, command: Command, folder: Path) -> Iterator[Machine]:
+    """Run an emulator in `folder` for the length of the block. A crash raises LinkError."""
+    with process_group() as group:
+        machine = Machine(name, command, folder, group)
+        try:
+            machine.wait_until_ready()
+            yield machine
+        finally:
+            machine.stop()
+            machine.check()  # a crash is the cause of whatever the block then ran into

@@ -1,0 +1,68 @@
+"""ibi boards, build and emulate."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibi_tools.cli._output import JsonFlag, note, print_json
+
+_Stock = Annotated[bool, typer.Option("--stock", help="Plain MicroPython, with nothing of ours.")]
+
+
+def boards(json: JsonFlag = False) -> None:
+    """List the boards, and the emulator that runs each."""
+    from ibi_tools.boards import all_boards
+
+    rows = [
+        {
+            "name": board.name,
+            "architecture": board.architecture,
+            "emulator": board.emulator.name if board.emulator else None,
+            "description": board.description,
+        }
+        for board in all_boards()
+    ]
+    if json:
+        print_json(rows)
+        return
+    table = [[key.upper() for key in rows[0]], *([v or "none" for v in r.values()] for r in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def build(
+    board: Annotated[str, typer.Option(help="A name from `ibi boards`.")],
+    stock: _Stock = False,
+    json: JsonFlag = False,
+) -> None:
+    """Build a board's firmware from source, and print where it is."""
+    from ibi_tools.build import build_firmware
+
+    image = build_firmware(board, stock=stock)
+    if json:
+        print_json({"board": board.lower(), "stock": stock, "path": str(image)})
+    else:
+        print(image)
+
+
+def emulate(
+    board: Annotated[str, typer.Argument(help="A name from `ibi boards`.")] = "virtual",
+    stock: _Stock = False,
+    state: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the board's flash here between runs.")
+    ] = None,
+) -> None:
+    """Run a board in an emulator, on a serial port, until interrupted."""
+    from ibi_tools.emulate import emulate
+
+    # SIGINT too: a shell starts a background job with it ignored.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with emulate(board, state=state, stock=stock) as running, suppress(KeyboardInterrupt):
+        print(f"port: {running.port}", flush=True)
+        note("Ctrl-C cuts the power.")
+        running.wait()

@@ -1,0 +1,63 @@
+"""Real MicroPython firmware, running in an emulator behind a serial port."""
+
+import contextlib
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ibi_tools import _rp2040js
+from ibi_tools._flash_state import open_state
+from ibi_tools._system import require
+from ibi_tools.boards import all_boards, find_board
+from ibi_tools.build import build_firmware
+from ibi_tools.errors import InputError
+
+__all__ = ["EmulatedBoard", "emulate"]
+
+# What an emulator's command may name in braces, besides {board} and {image}.
+_DOWNLOADS = {"rp2040js": _rp2040js.library, "rp2040_rom": _rp2040js.boot_rom}
+
+
+@dataclass(frozen=True)
+class EmulatedBoard:
+    """`port` is a serial port that only this user can open. `wait()` blocks until a crash."""
+
+    port: str
+    wait: Callable[[], None]
+
+
+@contextlib.contextmanager
+def emulate(
+    board: str, *, state: Path | None = None, stock: bool = False, constant_random: bool = False
+) -> Iterator[EmulatedBoard]:
+    """Power a board up, building its firmware if need be. Leaving the block cuts the power.
+
+    The folder `state` keeps the flash between runs. `stock` firmware holds nothing of ours.
+    `constant_random` makes os.urandom constant. If the board crashes, its port goes away and
+    leaving the block raises LinkError.
+    """
+    spec = find_board(board)
+    emulator = spec.emulator
+    if not emulator:
+        names = ", ".join(other.name for other in all_boards() if other.emulator)
+        raise InputError(f"There is no emulator for {spec.name}. Choose one of: {names}.")
+    if sys.platform == "win32":
+        raise InputError("Emulated boards need a pseudo-terminal. On Windows, use WSL.")
+    from ibi_tools._machine import powered
+
+    with (
+        tempfile.TemporaryDirectory(prefix="ibi-") as name,
+        open_state(Path(state or f"{name}/state"), spec.name, emulator.flash_bytes) as kept,
+    ):
+        require(*emulator.packages)
+        places = {"board": spec.folder, "image": build_firmware(board, stock=stock)}
+        places |= {k: get() for k, get in _DOWNLOADS.items() if f"{{{k}}}" in emulator.command}
+        folder = Path(name)
+        (folder / "flash").symlink_to(kept.flash)
+        (folder / "random").symlink_to("/dev/zero" if constant_random else "/dev/urandom")
+        (folder / "unique-id").write_bytes(kept.unique_id)
+        command = [word.format_map(places) for word in emulator.command]
+        with powered(spec.name, command, folder) as machine:
+            yield EmulatedBoard(machine.port, machine.wait)
