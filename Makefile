@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: demo test test-full lint
+.PHONY: demo test test-full lint python demo-packages test-packages
 
 demo: .venv/.run
 	@$(BIN)/ibi demo
 
-test: lint
+test: test-packages lint
 	$(BIN)/pytest -n 2
 
-test-full: lint
+test-full: test-packages lint
 	$(BIN)/pytest -n 2 --full
 
 lint: .venv/.dev
@@ -19,13 +19,27 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
-.venv/.run: pyproject.toml
-	@echo "Installing the host tools into .venv"
+# These say which system packages are missing and why, and install them where apt can.
+demo-packages test-packages: %-packages: python
+	@PYTHONPATH=host_tools $(PYTHON) -m ibi_tools._system $*
+
+python:
+	@command -v $(PYTHON) >/dev/null || { \
+		echo "Installing python3, which runs the host tools" >&2; \
+		root=$$(test $$(id -u) = 0 || echo sudo); \
+		$$root apt-get -qq update && $$root apt-get -qq install --no-install-recommends python3; \
+	} >&2 || true
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "Python 3.11 or later is needed. On Debian, run: sudo apt-get install python3." \
+			"To use another, run: make PYTHON=/path/to/python3" >&2; exit 2; }
+
+.venv/.run: pyproject.toml | demo-packages
+	@echo "Installing the host tools into .venv" >&2
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
 .venv/.dev: .venv/.run
-	@echo "Installing the test and measuring tools into .venv"
+	@echo "Installing the test and measuring tools into .venv" >&2
 	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[lab,dev]'
 	@touch $@

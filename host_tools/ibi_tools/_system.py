@@ -53,6 +53,14 @@ _PACKAGES = {
     "picolibc-riscv64-unknown-elf": _Package(
         "the C library for RISC-V", _picolibc("riscv64-unknown-elf-gcc")
     ),
+    "gcc-xtensa-lx106": _Package(
+        "compiles for Xtensa",
+        lambda: shutil.which("xtensa-esp32-elf-gcc") or shutil.which("xtensa-lx106-elf-gcc"),
+    ),
+    "picolibc-xtensa-lx106-elf": _Package(
+        "the C library for Xtensa",
+        lambda: shutil.which("xtensa-esp32-elf-gcc") or _picolibc("xtensa-lx106-elf-gcc")(),
+    ),
     "nodejs": _Package("runs the Pico emulator", _program("node")),
     "npm": _Package("downloads the Pico emulator", _program("npm")),
     "qemu-system-arm": _Package("emulates a Cortex-M33", _program("qemu-system-arm")),
