@@ -34,7 +34,10 @@ def _xtensa() -> Architecture:
     """Espressif's compiler if it is on PATH, else Debian's ESP8266 one taught the ESP32's ABI."""
     cross, flags = "xtensa-esp32-elf-", ["-mlongcalls"]
     if not shutil.which(f"{cross}gcc"):
-        cross, flags = "xtensa-lx106-elf-", ["-mabi=windowed", f"-Wa,{_XTENSA_OPCODES}"]
+        cross, flags = (
+            "xtensa-lx106-elf-",
+            ["-mabi=windowed", "-ffreestanding", f"-Wa,{_XTENSA_OPCODES}"],
+        )
     return Architecture(
         "xtensawin", cross, tuple(flags), "gcc-xtensa-lx106", "picolibc-xtensa-lx106-elf"
     )
@@ -54,7 +57,8 @@ ARCHITECTURES = {
         Architecture(
             "rv32imc",
             "riscv64-unknown-elf-",
-            ("-march=rv32imc", "-mabi=ilp32", "-mno-relax"),  # mpy_ld.py does not relax
+            # mpy_ld.py does not relax, and this compiler has a <stdint.h> only when freestanding.
+            ("-march=rv32imc", "-mabi=ilp32", "-mno-relax", "-ffreestanding"),
             "gcc-riscv64-unknown-elf",
             "picolibc-riscv64-unknown-elf",
         ),
