@@ -64,6 +64,7 @@ _PACKAGES = {
     "nodejs": _Package("runs the Pico emulator", _program("node")),
     "npm": _Package("downloads the Pico emulator", _program("npm")),
     "qemu-system-arm": _Package("emulates a Cortex-M33", _program("qemu-system-arm")),
+    "qemu-user": _Package("runs Xtensa code", _program("qemu-xtensa")),
     "valgrind": _Package("checks for secret-dependent branches", _program("valgrind")),
 }
 
