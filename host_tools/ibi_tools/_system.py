@@ -30,10 +30,6 @@ def _header(compiler: str, name: str, *flags: str) -> Callable[[], object]:
     return lambda: output([compiler, *flags, "-M", "-include", name, "-xc", os.devnull])
 
 
-def _picolibc(compiler: str) -> Callable[[], object]:
-    return _header(compiler, "picolibc.h", "--specs=picolibc.specs")
-
-
 # Keyed by Debian's name. A tool counts as present wherever it came from.
 _PACKAGES = {
     "python3-venv": _Package("creates .venv", lambda: importlib.util.find_spec("ensurepip")),
@@ -51,7 +47,8 @@ _PACKAGES = {
     ),
     "gcc-riscv64-unknown-elf": _Package("compiles for RISC-V", _program("riscv64-unknown-elf-gcc")),
     "picolibc-riscv64-unknown-elf": _Package(
-        "the C library for RISC-V", _picolibc("riscv64-unknown-elf-gcc")
+        "the C library for RISC-V",
+        _header("riscv64-unknown-elf-gcc", "string.h", "--specs=picolibc.specs"),
     ),
     "gcc-xtensa-lx106": _Package(
         "compiles for Xtensa",
@@ -59,7 +56,9 @@ _PACKAGES = {
     ),
     "picolibc-xtensa-lx106-elf": _Package(
         "the C library for Xtensa",
-        lambda: shutil.which("xtensa-esp32-elf-gcc") or _picolibc("xtensa-lx106-elf-gcc")(),
+        lambda: (
+            shutil.which("xtensa-esp32-elf-gcc") or _header("xtensa-lx106-elf-gcc", "string.h")()
+        ),
     ),
     "nodejs": _Package("runs the Pico emulator", _program("node")),
     "npm": _Package("downloads the Pico emulator", _program("npm")),
