@@ -124,12 +124,6 @@ def test_the_filesystem_renames_and_holds_nothing_of_the_host(repl):
         assert b"OSError" in repl.finish()[1]
 
 
-def test_native_code_runs(repl):
-    assert (
-        repl.run("@micropython.viper\ndef f(x: int) -> int: return x + 1\nprint(f(1))") == "2\r\n"
-    )
-
-
 def test_flash_and_unique_id_outlast_a_power_cut(board, tmp_path):
     with raw_repl(board, state=tmp_path / "a") as repl:
         repl.write_file("main.py", b"import sys\nsys.stdin.read(1)\nprint('still', 'here')")

@@ -57,7 +57,7 @@ class Repl:
 
     def expect(self, ending):
         data = self.serial.read_until(ending)
-        assert data.endswith(ending), data
+        assert data.endswith(ending), data[-1000:]
         return data
 
     def poke_until(self, text):
@@ -69,7 +69,7 @@ class Repl:
             data += self.serial.read_all()
             if text in data:
                 return
-        raise AssertionError(data)
+        raise AssertionError(data[-1000:])
 
 
 @contextlib.contextmanager
