@@ -4,7 +4,7 @@ import hashlib
 import hmac
 
 try:
-    import pysodium
+    import pysodium as pysodium
 except (OSError, ValueError):
     pysodium = None
 if pysodium is None or not hasattr(pysodium.sodium, "crypto_core_ristretto255_add"):

@@ -1,10 +1,11 @@
 """The `ibi` command. Each module here holds one group of commands and imports its work late."""
 
+import io
 import sys
 
 import typer
 
-from ibi_tools.cli import boards, cycles
+from ibi_tools.cli import boards, cycles, identify, kgc
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -20,6 +21,10 @@ def _root() -> None:
     """Give a MicroPython board a key for its name, and verify it with one public file."""
 
 
+app.command()(identify.demo)
+app.add_typer(kgc.app, name="kgc")
+app.command()(identify.provision)
+app.command()(identify.verify)
 app.command()(boards.boards)
 app.command()(boards.build)
 app.command()(boards.emulate)
@@ -27,8 +32,15 @@ app.command()(cycles.cycles)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a board's name may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="ibi")
     except IbiError as error:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)
+    except ImportError as error:
+        if error.name != "libsodium":
+            raise
+        print(error, file=sys.stderr)
+        sys.exit(IbiError.exit_status)

@@ -1,0 +1,28 @@
+"""Fields that several stored formats share. Each raises ValueError for a bad one."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from ibi_tools._files import field
+from ibi_tools._text import parse_expiry, printable, to_seconds
+from ibi_tools.errors import InputError
+from lib_ibi import SCHEMES, Scheme
+
+
+def scheme_field(document: Mapping[str, Any]) -> Scheme:
+    name = field(document, "scheme", str)
+    if name not in SCHEMES:
+        raise ValueError(f'this ibi has no scheme "{printable(name[:40])}"')
+    return SCHEMES[name]
+
+
+def expiry_field(document: Mapping[str, Any]) -> datetime | None:
+    if document.get("expires") is None:
+        return None
+    try:
+        expires = parse_expiry(field(document, "expires", str))
+        to_seconds(expires)
+    except InputError:
+        raise ValueError('"expires" is not a date') from None
+    return expires

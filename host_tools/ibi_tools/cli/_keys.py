@@ -1,0 +1,52 @@
+"""What `kgc issue` and `provision` share, and how a key is named in output."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ibi_tools._text import iso, parse_expiry, printable
+from ibi_tools.cli._options import passphrase_from
+from ibi_tools.cli._output import note
+from ibi_tools.keys import Key
+from ibi_tools.kgc import Issued, KeyCentre
+from ibi_tools.verify import Verdict
+
+
+def issue(
+    folder: Path,
+    passphrase_file: Path | None,
+    name: str,
+    expires: str | None,
+    serial: int | None = None,
+) -> Key:
+    moment = None if expires is None else parse_expiry(expires)
+    centre = KeyCentre(folder, passphrase_from(passphrase_file))
+    earlier = centre.issued(name)
+    key = centre.issue(name, moment, serial)
+    for other in earlier:
+        if other.serial == key.serial:
+            note("This key was issued before. Give it to one board only.")
+        elif not other.revoked:
+            note(f"Serial {other.serial} of this name stays valid until you revoke it.")
+    return key
+
+
+def warn_if_expired(key: Key) -> None:
+    if key.expires and key.expires < datetime.now(UTC):
+        note("This key has expired, so verifiers will reject it. Issue one with a later --expires.")
+
+
+def identity_json(key: Key | Issued) -> dict[str, object]:
+    return {"name": key.name, "serial": key.serial, "expires": iso(key.expires)}
+
+
+def label(key: Key | Issued | Verdict) -> str:
+    expiry = f"expires {iso(key.expires)}" if key.expires else "no expiry"
+    return f'"{printable(key.name or "")}" (serial {key.serial}, {expiry})'
+
+
+def verdict_line(verdict: Verdict) -> str:
+    if verdict.accepted:
+        return f"Accepted: {label(verdict)} on {verdict.port}, by {verdict.scheme}."
+    who = "The board" if verdict.name is None else label(verdict)
+    claimed = "A board claiming to be " if verdict.name and not verdict.messages else ""
+    return f"Rejected ({verdict.reason}): {claimed}{who} on {verdict.port}. {verdict.explanation}"

@@ -1,0 +1,77 @@
+"""Options that several commands take."""
+
+import getpass
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibi_tools.errors import InputError
+
+PortName = Annotated[
+    str | None,
+    typer.Option(
+        "--port", metavar="PORT", help="A device or pyserial URL. Default: the one board present."
+    ),
+]
+Baud = Annotated[int, typer.Option(min=1, metavar="RATE", help="Baud rate.")]
+Dtr = Annotated[bool, typer.Option(help="Hold DTR high.")]
+Rts = Annotated[bool, typer.Option(help="Hold RTS high.")]
+SchemeName = Annotated[
+    str,
+    typer.Option(
+        "--scheme",
+        metavar="SCHEME",
+        help="schnorr, tight, twin, rs-schnorr, rs-twin or rs-compact.",
+    ),
+]
+Expires = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="Last valid day (UTC) or moment, as in 2031-06-30."),
+]
+PassphraseFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="The key centre's passphrase. Default: IBI_PASSPHRASE, or a prompt."
+    ),
+]
+
+DEFAULT_SCHEME = "rs-compact"  # lib_ibi's, which `--help` should not have to import
+
+
+def passphrase_from(file: Path | None, *, new: bool = False) -> Callable[[], str]:
+    """Finds the passphrase when it is called: in the file, the environment, or at a prompt."""
+
+    def find() -> str:
+        if file is not None:
+            return _read_passphrase(file)
+        if (text := os.environ.get("IBI_PASSPHRASE")) is not None:
+            return text
+        if not (sys.stdin and sys.stdin.isatty()):
+            raise InputError(
+                "A passphrase is needed, and there is no terminal to ask on. Set IBI_PASSPHRASE, "
+                f"or give --passphrase-file{' or --no-passphrase' if new else ''}."
+            )
+        text = getpass.getpass("New passphrase: " if new else "Key centre's passphrase: ")
+        if new and getpass.getpass("The same again: ") != text:
+            raise InputError("The two passphrases differ. Nothing was created; try again.")
+        return text
+
+    return find
+
+
+def _read_passphrase(file: Path) -> str:
+    from ibi_tools._files import read_limited
+
+    data = read_limited(file, 4096, "passphrase file")
+    try:
+        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    text = text.strip("\r\n")
+    if "\n" in text:
+        raise InputError(f"{file} has several lines. Leave only the passphrase in it.")
+    return text

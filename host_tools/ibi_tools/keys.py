@@ -1,0 +1,74 @@
+"""A board's key, and the file that carries it from the key centre to the board."""
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from ibi_tools import _files
+from ibi_tools._fields import expiry_field, scheme_field
+from ibi_tools._text import from_seconds, iso, to_seconds
+from lib_ibi import Scheme, pack_identity, parse_identity
+
+__all__ = ["Key"]
+
+_FORMAT = _files.JsonFormat(
+    "ibi-key", 1, "key file", 64 * 1024, "`ibi kgc issue` writes the same key again."
+)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A secret: whoever holds it is that board."""
+
+    scheme: Scheme
+    mpk: bytes
+    identity: bytes
+    usk: bytes = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return parse_identity(self.identity)[0]
+
+    @property
+    def serial(self) -> int:
+        return parse_identity(self.identity)[1]
+
+    @property
+    def expires(self) -> datetime | None:
+        return from_seconds(parse_identity(self.identity)[2])
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Key":
+        """Read a key file, and check the key in it."""
+        with _FORMAT.reading(Path(path)) as document:
+            scheme = scheme_field(document)
+            mpk = _files.hex_field(document, "mpk", scheme.mpk_size)
+            usk = _files.hex_field(document, "usk", scheme.usk_size)
+            identity = pack_identity(
+                _files.field(document, "name", str),
+                _files.field(document, "serial", int),
+                to_seconds(expiry_field(document)),
+            )
+            scheme.check_key(mpk, identity, usk)
+        return cls(scheme, mpk, identity, usk)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a private file. One that holds anything but this key is never overwritten."""
+        data = _FORMAT.dump(
+            {
+                "scheme": self.scheme.name,
+                "mpk": self.mpk.hex(),
+                "name": self.name,
+                "serial": self.serial,
+                "expires": iso(self.expires),
+                "usk": self.usk.hex(),
+            }
+        )
+        path = Path(path)
+        same = (
+            os.path.isfile(path)
+            and path.stat().st_size == len(data)
+            and _files.read_limited(path, len(data), "key file") == data
+        )
+        _files.write_atomically(path, data, private=True, overwrite=same)

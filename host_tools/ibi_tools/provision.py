@@ -1,0 +1,158 @@
+"""Give a board its key, and see it prove its identity."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from ibi_tools._link import Link, Refused
+from ibi_tools._repl import BoardError, Repl
+from ibi_tools._text import context_bytes, printable
+from ibi_tools.errors import InputError, LinkError
+from ibi_tools.keys import Key
+from ibi_tools.port import Port
+from ibi_tools.verify import _meaning, _run
+from lib_ibi import Rejected, Verifier, frames, parse_identity
+from lib_ibi._schemes import check_agent_context
+
+__all__ = ["Provisioned", "provision"]
+
+
+@dataclass(frozen=True)
+class Provisioned:
+    """What was done. With `main` "kept", the board answers only if its main.py starts the agent."""
+
+    key_written: bool
+    main: Literal["written", "unchanged", "kept"]
+    runtime: str
+    backend: str
+
+
+def provision(
+    port: Port,
+    key: Key,
+    *,
+    context: str | bytes | None = None,
+    replace_key: bool = False,
+    replace_main: bool = False,
+    timeout: float = 20,
+) -> Provisioned:
+    """Write the key, have the board check it, and prove the identity once.
+
+    Without `context`, a board that holds this key keeps its own, and any other gets none.
+    `timeout` is for each step.
+    """
+    wanted = None if context is None else _agent_context(context)
+    repl = Repl(port, timeout)
+    repl.enter()
+    try:
+        board = _describe(repl, port.name)
+        same_key = _holds(board, key)
+        if not same_key and not replace_key:
+            _refuse_if_keyed(board, port.name)
+        held = _hex(board, "context") if same_key else b""
+        bound = held if wanted is None else wanted
+        write_key = replace_key or not same_key or bound != held or "problem" in board
+        write_main = board["main"] == "none" or (board["main"] == "theirs" and replace_main)
+        if write_key:
+            # A new salt every time: the board's boot counter starts again with it.
+            arguments = key.scheme.name, key.mpk, key.identity, key.usk, bound, os.urandom(32)
+            _change(repl, f"p.install_key{arguments!r}", f"the key on {port.name}")
+        if write_main:
+            _change(repl, "p.install_main()", f"main.py on {port.name}")
+    except (InputError, BoardError):
+        with contextlib.suppress(LinkError):
+            repl.restart()
+        raise
+
+    if write_main or board["main"] == "ours":
+        repl.restart()
+        _prove(port, key, bound, timeout)
+        main: Literal["written", "unchanged", "kept"] = "written" if write_main else "unchanged"
+    else:
+        repl.start("import ibi_agent\nibi_agent.Agent().run()")
+        try:
+            _prove(port, key, bound, timeout)
+        finally:
+            repl.interrupt()
+            repl.restart()
+        main = "kept"
+    return Provisioned(write_key, main, board["runtime"], board["backend"])
+
+
+def _agent_context(context: str | bytes) -> bytes:
+    encoded = context_bytes(context)
+    try:
+        check_agent_context(encoded)
+    except Rejected as error:
+        raise InputError(f"{str(error).capitalize()}. Choose another.") from None
+    return encoded
+
+
+def _describe(repl: Repl, port: str) -> dict[str, str]:
+    try:
+        output = repl.run("import ibi_agent._provision as p\np.describe()")
+    except BoardError as error:
+        if not error.exception.startswith("ImportError"):
+            raise
+        raise InputError(
+            f"{port} lacks the ibi firmware ({error.exception}). "
+            "Flash it with an image from `ibi build`."
+        ) from None
+    pairs = (line.partition("=") for line in output.splitlines())
+    board = {name: printable(value) for name, _, value in pairs}
+    if not {"runtime", "backend", "main"} <= board.keys():
+        raise _garbled()
+    return board
+
+
+def _hex(board: dict[str, str], name: str) -> bytes:
+    try:
+        return bytes.fromhex(board.get(name, ""))
+    except ValueError:
+        raise _garbled() from None
+
+
+def _garbled() -> LinkError:
+    return LinkError("The board's description of itself was garbled. Check the cable; try again.")
+
+
+def _holds(board: dict[str, str], key: Key) -> bool:
+    held = board.get("scheme"), _hex(board, "mpk"), _hex(board, "identity")
+    return held == (key.scheme.name, key.mpk, key.identity)
+
+
+def _refuse_if_keyed(board: dict[str, str], port: str) -> None:
+    if "identity" in board:
+        try:
+            name, serial, _ = parse_identity(_hex(board, "identity"))
+        except Rejected:
+            raise _garbled() from None
+        what = f'another key, for "{printable(name)}" (serial {serial})'
+    elif "problem" in board:
+        what = f"a key that it cannot use ({board['problem']})"
+    else:
+        return
+    raise InputError(f"{port} already holds {what}. Add --replace-key to replace it.")
+
+
+def _change(repl: Repl, code: str, what: str) -> None:
+    try:
+        repl.run(code)
+    except BoardError as error:
+        raise InputError(
+            f"Cannot install {what} ({error.exception}). Check that the board's filesystem has "
+            "room, and run the command again."
+        ) from None
+
+
+def _prove(port: Port, key: Key, context: bytes, timeout: float) -> None:
+    try:
+        link = Link(port, timeout)
+        link.ask(frames.HELLO)  # the board may still be starting
+        _run(link.ask, Verifier(key.scheme, key.mpk, key.identity, context))
+    except (Rejected, Refused) as error:
+        why = _meaning(error.code, port.name)[1] if isinstance(error, Refused) else f"{error}."
+        raise LinkError(
+            f"{port.name} holds the key but could not prove it: {why} Try again with --replace-key."
+        ) from None

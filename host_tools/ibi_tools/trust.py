@@ -1,0 +1,98 @@
+"""trust.json: all that a verifier needs, signed by its key centre."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from ibi_tools import _files
+from ibi_tools._fields import expiry_field, scheme_field
+from ibi_tools._text import iso
+from lib_ibi import Scheme
+from lib_ibi._group import group
+from lib_ibi._schemes import check_points
+from lib_ibi._sodium import pysodium
+
+__all__ = ["Trust"]
+
+_FORMAT = _files.JsonFormat(
+    "ibi-trust", 1, "trust file", 64 * 2**20, "Copy trust.json from the key centre's folder."
+)
+
+
+@dataclass(frozen=True)
+class Trust:
+    """A key centre's public side."""
+
+    scheme: Scheme
+    mpk: bytes
+    signing_key: bytes
+    sequence: int
+    expires: datetime | None
+    revoked: Mapping[str, Sequence[int]] = field(repr=False)  # serials by name
+
+    @property
+    def fingerprint(self) -> str:
+        """Names the key centre: the same for every trust file that it signs."""
+        return _fingerprint(self.scheme, self.mpk, self.signing_key)
+
+    def is_revoked(self, name: str, serial: int) -> bool:
+        return serial in self.revoked.get(name, ())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Trust":
+        """Read a trust file, and check its signature under the key that it names."""
+        with _FORMAT.reading(Path(path)) as document:
+            signature = _files.hex_field(document, "signature", 64)
+            signing_key = _files.hex_field(document, "signing_key", 32)
+            del document["signature"]
+            try:
+                pysodium.crypto_sign_verify_detached(signature, _signed(document), signing_key)
+            except (ValueError, RecursionError):
+                raise ValueError("it was altered after it was signed") from None
+            scheme = scheme_field(document)
+            mpk = _files.hex_field(document, "mpk", scheme.mpk_size)
+            check_points(mpk, scheme.mpk_size, '"mpk"')
+            revoked = _files.field(document, "revoked", dict)
+            for serials in revoked.values():
+                if type(serials) is not list or any(type(n) is not int for n in serials):
+                    raise ValueError('"revoked" must give a list of serials for each name')
+            sequence = _files.field(document, "sequence", int)
+            return cls(scheme, mpk, signing_key, sequence, expiry_field(document), revoked)
+
+
+def _signed(document: Mapping[str, object]) -> bytes:
+    # Over the values, not the file's bytes, so that a BOM or other line ends do no harm.
+    return b"ibi1/trust\0" + json.dumps(document, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _fingerprint(scheme: Scheme, mpk: bytes, signing_key: bytes) -> str:
+    return group.h32(b"fingerprint", bytes((scheme.tag,)), mpk, signing_key).hex()
+
+
+class _Signer:
+    """The key centre's side of a trust file."""
+
+    def __init__(self, scheme: Scheme, seed: bytes) -> None:
+        signing_seed = group.h32(b"trust key", seed, bytes((scheme.tag,)))
+        self._public, self._secret = pysodium.crypto_sign_seed_keypair(bytes(signing_seed))
+        self._scheme = scheme
+        self.mpk = scheme.setup(seed)
+        self.fingerprint = _fingerprint(scheme, self.mpk, self._public)
+
+    def sign(
+        self, sequence: int, expires: datetime | None, revoked: Mapping[str, Sequence[int]]
+    ) -> bytes:
+        document = {
+            **_FORMAT.header,
+            "scheme": self._scheme.name,
+            "mpk": self.mpk.hex(),
+            "signing_key": self._public.hex(),
+            "sequence": sequence,
+            "expires": iso(expires),
+            "revoked": revoked,
+        }
+        signature = pysodium.crypto_sign_detached(_signed(document), self._secret)
+        return _FORMAT.dump({**document, "signature": signature.hex()})

@@ -1,0 +1,160 @@
+"""Ask a board who it is, have it prove that, and judge the answer."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from ibi_tools._link import Link, Refused
+from ibi_tools._repl import Repl
+from ibi_tools._text import context_bytes, from_seconds, iso, normal, printable
+from ibi_tools.errors import InputError, LinkError
+from ibi_tools.port import Port
+from ibi_tools.trust import Trust
+from lib_ibi import Rejected, Verifier, frames, parse_identity
+
+__all__ = ["Verdict", "verify"]
+
+Reason = Literal["bad_proof", "expired", "revoked", "unknown_kgc", "unexpected_name", "no_key"]
+_Ask = Callable[[int, bytes], bytes]
+
+_ATTEMPTS = 3  # a board that resets in the middle of a run refuses its challenge
+_RESTART_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """After `bad_proof` or `unknown_kgc`, name, serial and expiry are only the board's claim."""
+
+    port: str
+    reason: Reason | None
+    explanation: str = ""
+    name: str | None = None
+    serial: int | None = None
+    expires: datetime | None = None
+    scheme: str | None = None
+    messages: tuple[bytes, ...] = field(default=(), repr=False)  # lock, commit, challenge, response
+
+    @property
+    def accepted(self) -> bool:
+        return self.reason is None
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "accepted": self.accepted,
+            "name": self.name,
+            "serial": self.serial,
+            "expires": iso(self.expires),
+            "scheme": self.scheme,
+            "port": self.port,
+            "reason": self.reason,
+        }
+
+
+def verify(
+    port: Port,
+    trust: Trust | Iterable[Trust],
+    *,
+    expect: str | None = None,
+    context: str | bytes = b"",
+    timeout: float = 5,
+    restart: bool = False,
+) -> Verdict:
+    """One identification, which expires after `timeout` seconds. Raises LinkError if none ends.
+
+    With `restart`, a board that does not answer is reset and asked once more.
+    """
+    trusts = [trust] if isinstance(trust, Trust) else list(trust)
+    bound = context_bytes(context)
+    try:
+        return _identify(Link(port, timeout).ask, port.name, trusts, bound, expect)
+    except LinkError:
+        if not restart:
+            raise
+    repl = Repl(port, max(timeout, _RESTART_SECONDS))
+    repl.interrupt()
+    repl.restart()
+    return _identify(Link(port, timeout).ask, port.name, trusts, bound, expect)
+
+
+def _identify(
+    ask: _Ask, port: str, trusts: list[Trust], context: bytes, expect: str | None
+) -> Verdict:
+    verdict = Verdict(port, "bad_proof")
+    try:
+        centre, identity = frames.parse_hello(ask(frames.HELLO, b""))
+        name, serial, not_after = parse_identity(identity)
+        verdict = replace(verdict, name=name, serial=serial, expires=from_seconds(not_after))
+        trust = _trust_for(centre, trusts)
+        if trust is None:
+            why = "Its key is from a key centre that no trust file names."
+            return replace(verdict, reason="unknown_kgc", explanation=why)
+        verdict = replace(verdict, scheme=trust.scheme.name)
+        messages = _run(ask, Verifier(trust.scheme, trust.mpk, identity, context))
+    except Rejected as error:
+        why = f"{str(error).capitalize()}: it lacks the key, or uses another context."
+        return replace(verdict, explanation=why)
+    except Refused as refusal:
+        reason, why = _meaning(refusal.code, port)
+        return replace(verdict, reason=reason, explanation=why)
+
+    # Only now are name, serial and expiry known to be true.
+    verdict = replace(verdict, messages=messages)
+    if trust.is_revoked(name, serial):
+        return replace(verdict, reason="revoked", explanation="Its key is revoked.")
+    if _has_passed(verdict.expires):
+        why = f"Its key expired at {iso(verdict.expires)}."
+        return replace(verdict, reason="expired", explanation=why)
+    if expect is not None and name != normal(expect):
+        why = f'"{printable(expect)}" was expected.'
+        return replace(verdict, reason="unexpected_name", explanation=why)
+    return replace(verdict, reason=None)
+
+
+def _trust_for(centre: bytes, trusts: list[Trust]) -> Trust | None:
+    known = [trust for trust in trusts if frames.centre_id(trust.scheme, trust.mpk) == centre]
+    if len({trust.fingerprint for trust in known}) > 1:
+        raise InputError(
+            "Two trust files give one master key under different signing keys, so one is forged. "
+            "Compare their fingerprints with the key centre's."
+        )
+    trust = max(known, key=lambda trust: trust.sequence, default=None)
+    if trust and _has_passed(trust.expires):
+        raise InputError(
+            f"The trust file expired at {iso(trust.expires)}. Get a new one from the key centre."
+        )
+    return trust
+
+
+def _has_passed(expires: datetime | None) -> bool:
+    return expires is not None and datetime.now(UTC).replace(microsecond=0) > expires
+
+
+def _run(ask: _Ask, verifier: Verifier, attempts: int = _ATTEMPTS) -> tuple[bytes, ...]:
+    lock = verifier.lock()
+    commit = ask(frames.LOCK, lock)
+    challenge = verifier.challenge(commit)
+    try:
+        response = ask(frames.CHALLENGE, challenge)
+    except Refused as refusal:
+        if refusal.code != frames.REFUSED or attempts == 1:
+            raise
+        return _run(ask, verifier, attempts - 1)
+    verifier.check(response)
+    return lock, commit, challenge, response
+
+
+def _meaning(code: bytes, port: str) -> tuple[Reason, str]:
+    if code == frames.NO_KEY:
+        return "no_key", "The board has no key. Run `ibi provision`."
+    if code == frames.STORE_FAILED:
+        return "no_key", (
+            "The board's key store is damaged or cannot be written. "
+            "Check that its filesystem has room, and run `ibi provision` again."
+        )
+    if code == frames.REFUSED:
+        return "bad_proof", "The board refused to answer."
+    raise LinkError(f"The agent on {port} does not understand the request. Update its firmware.")
