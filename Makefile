@@ -13,10 +13,11 @@ test: test-packages lint
 test-full: test-packages lint
 	$(BIN)/pytest -n 2 --full
 
-lint: .venv/.dev
+lint: .venv/.dev .venv/stubs
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 
 # These say which system packages are missing and why, and install them where apt can.
@@ -43,3 +44,9 @@ python:
 	@echo "Installing the test and measuring tools into .venv" >&2
 	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[lab,dev]'
 	@touch $@
+
+# Apart from .venv's own packages, where they would hide CPython's modules.
+.venv/stubs: | .venv/.run
+	@echo "Installing MicroPython's type stubs into $@" >&2
+	@$(BIN)/pip install --quiet --disable-pip-version-check --target $@ \
+		micropython-rp2-stubs==1.24.1.post2 micropython-stdlib-stubs==1.29.0.post2

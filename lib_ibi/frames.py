@@ -16,7 +16,7 @@ from lib_ibi._schemes import Scheme
 try:
     from binascii import crc32
 except ImportError:
-    from lib_ibi._crc import crc32  # type: ignore[assignment]
+    from lib_ibi._crc import crc32  # type: ignore[assignment, unused-ignore]
 
 __all__ = [
     "CHALLENGE",

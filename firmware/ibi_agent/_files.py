@@ -8,7 +8,8 @@ from lib_ibi._group import group
 
 def path(name: str) -> str:
     """Our files lie beside main.py, in the folder where the board starts."""
-    return os.getcwd().rstrip("/") + "/" + name
+    folder: str = os.getcwd()
+    return folder.rstrip("/") + "/" + name
 
 
 def read(name: str, limit: int) -> bytearray | None:
