@@ -27,9 +27,9 @@ demo-packages test-packages: %-packages: python
 python:
 	@command -v $(PYTHON) >/dev/null || { \
 		echo "Installing python3, which runs the host tools" >&2; \
-		root=$$(test $$(id -u) = 0 || echo sudo); \
-		$$root apt-get -qq update && $$root apt-get -qq install --no-install-recommends python3; \
-	} >&2 || true
+		apt="$$(test $$(id -u) = 0 || echo sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq"; \
+		$$apt update && $$apt install --no-install-recommends python3; \
+	} >/dev/null || true
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
 		echo "Python 3.11 or later is needed. On Debian, run: sudo apt-get install python3." \
 			"To use another, run: make PYTHON=/path/to/python3" >&2; exit 2; }
