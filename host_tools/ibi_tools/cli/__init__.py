@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ibi_tools.cli import boards, cycles, identify, kgc
+from ibi_tools.cli import bench, boards, cycles, identify, kgc
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -28,6 +28,7 @@ app.command()(identify.verify)
 app.command()(boards.boards)
 app.command()(boards.build)
 app.command()(boards.emulate)
+app.command()(bench.bench)
 app.command()(cycles.cycles)
 
 
