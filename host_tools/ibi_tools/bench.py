@@ -25,12 +25,12 @@ class _Operation(NamedTuple):
 
 
 class _Counter(NamedTuple):
-    """Code for the board. `count` takes the readings `a` and `b`, which are `us` apart."""
+    """Code for the board. `elapsed` takes the readings `a` and `b`, which are `us` apart."""
 
     method: str
     setup: str
     read: str
-    count: str
+    elapsed: str
 
 
 def _scalar(source: random.Random) -> bytes:
@@ -61,7 +61,7 @@ def {name}(f, {parameters}):
     result = {call}
     b = {counter.read}
     us = time.ticks_diff(time.ticks_us(), us)
-    return {counter.count}, result
+    return {counter.elapsed}, result
 """
 
 
