@@ -124,7 +124,7 @@ def test_stack_counts_what_is_written_and_what_is_only_reserved(assemble):
 
 def test_profile_gives_each_function_its_own_cycles_and_calls(assemble):
     machine = assemble("m0plus", f="mov r3, lr; bl g; bl g; mov lr, r3", g="nop")
-    assert cost(machine).profile == [Share("f", 10, 1), Share("g", 6, 2)]
+    assert cost(machine).profile == [Share("f", 10, 1, 14), Share("g", 6, 2, 4)]
 
 
 def test_python_hooks_log_what_the_compiled_ones_do(assemble, monkeypatch):

@@ -63,7 +63,7 @@ def module_words(*, small: bool = False, portable: bool = False) -> list[Word]:
 def module_elf(architecture: Architecture, *, small: bool = False, portable: bool = False) -> Path:
     """All of the arithmetic and the bench entry points, with no C library and no libgcc."""
     words = module_words(small=small, portable=portable)
-    words += [BENCH / "ibi.c", "-nostdlib", *BARE_METAL]
+    words += [BENCH / "ibi.c", BENCH / "kernels.c", "-nostdlib", *BARE_METAL]
     return link("ristretto255", architecture, words, [BENCH / "bench.h"])
 
 

@@ -32,7 +32,8 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
                 f"{expected.hex()}. Do not use this build, and report it with the compiler's "
                 "version."
             )
-        costs.append(profiler.cost(run))
+        cost = profiler.cost(run)
+        costs.append(cost.without(operation.function) if operation.internal else cost)
     median = sorted(costs, key=lambda cost: cost.cycles)[len(costs) // 2]
     return {
         **asdict(median),

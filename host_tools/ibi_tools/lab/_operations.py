@@ -21,6 +21,8 @@ class Operation:
     # An odd number of seeded inputs, whose median is reported. Constant time needs only one.
     samples: int = 1
     canonical: Callable[[bytes], bytes] = bytes
+    # Whether to count it as the arithmetic calls it, without the wrapper that saves registers.
+    internal: bool = False
     # For a peer that does comparable work but not the same: what it does, and its right answer.
     stand_ins: Mapping[str, tuple[str, Callable[..., bytes]]] = field(default_factory=dict)
 
@@ -44,10 +46,11 @@ def _draw(*kinds: Callable[[Random], Any]) -> Callable[[Random], Arguments]:
 def _field(title: str, name: str, operands: int, formula: Callable[..., int]) -> Operation:
     return Operation(
         title,
-        f"r255_{name}",
+        f"bench_{name}",
         _draw(*[_limbs] * operands),
         lambda *limbs: encode(formula(*map(decode, limbs)) % P),
         canonical=lambda out: encode(decode(out) % P),
+        internal=True,
     )
 
 

@@ -17,6 +17,7 @@ class Share:
     function: str
     cycles: int  # in the function itself, not in those it calls
     calls: int
+    code: int
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,11 @@ class Cost:
     code: int  # bytes in the functions that ran
     tables: int  # bytes in the constant objects that were read
     profile: list[Share]
+
+    def without(self, function: str) -> "Cost":
+        kept = [share for share in self.profile if share.function != function]
+        cycles, code = sum(share.cycles for share in kept), sum(share.code for share in kept)
+        return Cost(cycles, self.stack, code, self.tables, kept)
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ class Profiler:
             stack=run.stack,
             code=sum(function.size for function in cycles),
             tables=sum(table.size for table in self._tables(run)),
-            profile=[Share(f.name, amount, calls[f]) for f, amount in cycles.most_common()],
+            profile=[Share(f.name, amount, calls[f], f.size) for f, amount in cycles.most_common()],
         )
 
     def _function(self, address: int) -> Symbol:

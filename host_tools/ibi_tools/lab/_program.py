@@ -47,6 +47,11 @@ class Program:
                 return symbol
         return None
 
+    def contents(self, name: str) -> bytes:
+        symbol = self.by_name[name]
+        start, data = max(segment for segment in self.segments if segment[0] <= symbol.address)
+        return data[symbol.address - start :][: symbol.size]
+
     def describe(self, address: int) -> str:
         symbol = self.symbol_at(address)
         return f"{symbol.name}+{address - symbol.address:#x}" if symbol else f"{address:#x}"

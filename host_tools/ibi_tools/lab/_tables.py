@@ -1,0 +1,161 @@
+"""The speed tables of the docs, written from measurements.
+
+    python -m ibi_tools.lab._tables README.md docs/speed.md
+
+rewrites what stands between `<!-- cycles: NAME -->` and `<!-- /cycles -->` in each file.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ibi_tools.errors import IbiError, InputError
+from ibi_tools.lab._cores import CORES
+from ibi_tools.lab._measure import Json, measure
+from ibi_tools.lab._operations import OPERATIONS
+
+MARKED = re.compile(r"(<!-- cycles: (\S+) -->\n).*?(<!-- /cycles -->)", re.DOTALL)
+
+_HEADLINES = ("base_mult", "var_mult", "double_mult", "mul_add", "sha512")
+_SMALL = ("base_mult", "twin_mult", "var_mult", "double_mult")
+_PROFILE_ROWS = 8
+
+
+class Reports(NamedTuple):
+    """What `ibi cycles --json` prints, by core."""
+
+    default: dict[str, Json]
+    small: dict[str, Json]
+
+    @classmethod
+    def measure(cls) -> "Reports":
+        return cls(
+            {core: measure(core) for core in CORES},
+            {core: measure(core, peers=False, small=True, operations=_SMALL) for core in CORES},
+        )
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str | int]], align: str = "--:") -> str:
+    lines = [header, ["---", *[align] * (len(header) - 1)], *rows]
+    cells = ([f"{cell:,}" if isinstance(cell, int) else cell for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def _columns(reports: dict[str, Json]) -> list[str]:
+    return [f"{report['title']}, {report['unit']}" for report in reports.values()]
+
+
+def _comparison(reports: Reports) -> str:
+    def cell(figures: Json) -> str:
+        return f"{figures['cycles']:,} ({figures['peer_cycles'] / figures['cycles']:.1f}×)"
+
+    rows = (
+        [OPERATIONS[name].title, *(cell(r["operations"][name]) for r in reports.default.values())]
+        for name in _HEADLINES
+    )
+    return _table(["Operation (times as fast as libsodium)", *_columns(reports.default)], rows)
+
+
+def _operations(report: Json) -> str:
+    def peer_cell(theirs: Json | None) -> str:
+        if theirs is None:
+            return ""
+        return f"{theirs['cycles']:,}" + (
+            f" ({theirs['stand_in']})" if "stand_in" in theirs else ""
+        )
+
+    rows = []
+    for name, figures in report["operations"].items():
+        samples = len(figures["samples"])
+        rows.append(
+            [
+                OPERATIONS[name].title + (f" (median of {samples})" if samples > 1 else ""),
+                *(figures[key] for key in ("cycles", "stack", "code", "tables")),
+                *(peer_cell(figures["peers"].get(peer)) for peer in report["peers"]),
+            ]
+        )
+    sizes = ("Stack, bytes", "Code, bytes", "Tables, bytes")
+    unit = report["unit"].capitalize()
+    return _table([report["title"], unit, *sizes, *report["peers"].values()], rows)
+
+
+def _profile(report: Json) -> str:
+    figures = report["operations"]["base_mult"]
+    total, shown = figures["cycles"], figures["profile"][:_PROFILE_ROWS]
+    rows = [(f"`{share['function']}`", share["calls"], share["cycles"]) for share in shown]
+    if rest := total - sum(share["cycles"] for share in shown):
+        rows.append(("The rest", "", rest))
+    header = [f"Fixed base on {report['title']}", "Calls", report["unit"].capitalize(), "Share"]
+    return _table(header, ([*row, f"{row[2] / total:.0%}"] for row in rows))
+
+
+def _small(reports: Reports) -> str:
+    rows = (
+        [OPERATIONS[name].title, *(r["operations"][name]["cycles"] for r in reports.small.values())]
+        for name in _SMALL
+    )
+    return _table(["Small build", *_columns(reports.small)], rows)
+
+
+def _sizes(reports: Reports) -> str:
+    rows = (
+        [f"{build}: {part}", *(report[part] for report in by_core.values())]
+        for build, by_core in (("Default", reports.default), ("Small", reports.small))
+        for part in ("code", "tables")
+    )
+    return _table(["Bytes", *(report["title"] for report in reports.default.values())], rows)
+
+
+def _compilers(reports: Reports) -> str:
+    rows = (
+        [report["title"], report["compiler"], f"`{' '.join(report['flags'])}`"]
+        for report in reports.default.values()
+    )
+    return _table(["Core", "Compiler", "Flags"], rows, align="---")
+
+
+def tables(reports: Reports) -> dict[str, str]:
+    whole: dict[str, Callable[[Reports], str]] = {
+        "comparison": _comparison,
+        "small": _small,
+        "sizes": _sizes,
+        "compilers": _compilers,
+    }
+    return {
+        **{name: write(reports) for name, write in whole.items()},
+        **{core: _operations(report) for core, report in reports.default.items()},
+        **{f"profile-{core}": _profile(report) for core, report in reports.default.items()},
+    }
+
+
+def refresh(page: str, reports: Reports) -> str:
+    """The page with each marked table written anew."""
+    known = tables(reports)
+
+    def replace(match: re.Match[str]) -> str:
+        opening, name, closing = match.groups()
+        if name not in known:
+            raise InputError(f"There is no table {name!r}. Choose from {', '.join(known)}.")
+        if "<!-- cycles:" in match[0][len(opening) :]:
+            raise InputError(f"The table {name!r} has no end. Add <!-- /cycles --> after it.")
+        return f"{opening}{known[name]}{closing}"
+
+    return MARKED.sub(replace, page)
+
+
+def _main(paths: Sequence[Path]) -> None:
+    pages = {path: path.read_text(encoding="utf-8") for path in paths}
+    reports = Reports.measure()
+    for path, page in pages.items():
+        partial = path.with_suffix(".partial")
+        partial.write_text(refresh(page, reports), encoding="utf-8")
+        partial.replace(path)
+
+
+if __name__ == "__main__":
+    try:
+        _main([Path(name) for name in sys.argv[1:]])
+    except (IbiError, OSError) as error:
+        sys.exit(str(error))
