@@ -17,7 +17,10 @@ J: bytes
 
 def sha512(data: _Bytes, /) -> bytes: ...
 def digest(label: _Bytes, /, *fields: _Bytes) -> bytes:
-    """SHA-512 of "ibi1/" + label and of each field, each behind its length byte (at most 255)."""
+    """SHA-512 of "ibi1/" + label and of the fields, each behind its length byte.
+
+    There may be 8 fields, of at most 255 bytes each.
+    """
 
 def h32(label: _Bytes, /, *fields: _Bytes) -> bytearray:
     """The first 32 bytes of `digest`, in a buffer that `wipe` can clear."""

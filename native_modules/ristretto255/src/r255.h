@@ -18,7 +18,9 @@ typedef struct {
 
 // SHA-512 of the parts, one after the other.
 void r255_sha512(uint8_t out[64], const r255_span *parts, size_t count);
-// The same, modulo L.
+// Its first 32 bytes.
+void r255_sha512_half(uint8_t out[32], const r255_span *parts, size_t count);
+// It, modulo L.
 void r255_sha512_scalar(uint8_t out[32], const r255_span *parts, size_t count);
 
 bool r255_equal(const uint8_t *a, const uint8_t *b, size_t size);

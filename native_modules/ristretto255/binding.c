@@ -1,0 +1,328 @@
+// The MicroPython module, built in or loadable. ristretto255.pyi documents it.
+#if MICROPY_ENABLE_DYNRUNTIME
+#include "py/dynruntime.h"
+#else
+#include "py/objstr.h"
+#include "py/runtime.h"
+#endif
+
+#include "src/config.h"
+#include "src/r255.h"
+
+#define INTERFACE 1
+#define MAX_FIELDS 8
+#define MAX_TERMS 64
+
+static R255_NOINLINE r255_span span(mp_obj_t object) {
+    mp_buffer_info_t buffer;
+    if (mp_obj_get_type(object) == &mp_type_str ||
+        !mp_get_buffer(object, &buffer, MP_BUFFER_READ)) {
+        mp_raise_TypeError(MP_ERROR_TEXT("expected bytes"));
+    }
+    return (r255_span){buffer.buf, buffer.len};
+}
+
+static R255_NOINLINE const uint8_t *sized(mp_obj_t object, size_t size) {
+    r255_span bytes = span(object);
+    if (bytes.size != size) {
+        mp_raise_ValueError(size == 32 ? MP_ERROR_TEXT("expected 32 bytes")
+                                       : MP_ERROR_TEXT("expected 64 bytes"));
+    }
+    return bytes.data;
+}
+
+static R255_NOINLINE const uint8_t *scalar(mp_obj_t object) {
+    const uint8_t *bytes = sized(object, 32);
+    if (!r255_scalar_is_canonical(bytes)) {
+        mp_raise_ValueError(MP_ERROR_TEXT("scalar is not below L"));
+    }
+    return bytes;
+}
+
+// A result is computed in its final place, so it leaves no copy behind. MicroPython's own
+// constructor would also hash the contents, and branch on that hash.
+static R255_NOINLINE mp_obj_t new_bytes(size_t size) {
+    uint8_t *data = m_malloc(size + 1);
+    data[size] = 0;
+    mp_obj_str_t *bytes = MP_OBJ_TO_PTR(mp_obj_new_bytes(NULL, size));
+    bytes->hash = 0; // "not computed"
+    bytes->data = data;
+    return MP_OBJ_FROM_PTR(bytes);
+}
+
+static uint8_t *inside(mp_obj_t bytes) {
+    return (uint8_t *)((mp_obj_str_t *)MP_OBJ_TO_PTR(bytes))->data;
+}
+
+static R255_NOINLINE mp_obj_t if_valid(bool valid, mp_obj_t result) {
+    if (!valid) {
+        r255_wipe(inside(result), 32);
+        mp_raise_ValueError(MP_ERROR_TEXT("not a ristretto255 encoding"));
+    }
+    return result;
+}
+
+#define ARGUMENTS __attribute__((unused)) size_t count, const mp_obj_t *args
+
+static mp_obj_t py_sha512(ARGUMENTS) {
+    mp_obj_t result = new_bytes(64);
+    r255_span data = span(args[0]);
+    r255_sha512(inside(result), &data, 1);
+    return result;
+}
+
+typedef void hash_function(uint8_t *, const r255_span *, size_t);
+
+static R255_NOINLINE void hash_fields(ARGUMENTS, uint8_t *out, hash_function *hash) {
+    static const uint8_t prefix[5] = {'i', 'b', 'i', '1', '/'};
+    uint8_t lengths[MAX_FIELDS + 1];
+    r255_span parts[2 * MAX_FIELDS + 3], *part = parts;
+    for (size_t i = 0; i < count; i++) {
+        r255_span field = span(args[i]);
+        size_t extra = i == 0 ? sizeof prefix : 0;
+        if (field.size > 255 - extra) {
+            mp_raise_ValueError(MP_ERROR_TEXT("field is over 255 bytes"));
+        }
+        lengths[i] = (uint8_t)(field.size + extra);
+        *part++ = (r255_span){&lengths[i], 1};
+        if (i == 0) {
+            *part++ = (r255_span){prefix, sizeof prefix};
+        }
+        *part++ = field;
+    }
+    hash(out, parts, (size_t)(part - parts));
+}
+
+static mp_obj_t py_digest(ARGUMENTS) {
+    mp_obj_t result = new_bytes(64);
+    hash_fields(count, args, inside(result), r255_sha512);
+    return result;
+}
+
+static R255_NOINLINE mp_obj_t hash_to_bytearray(ARGUMENTS, hash_function *hash) {
+    uint8_t *out = m_malloc(32);
+    mp_obj_t result = mp_obj_new_bytearray_by_ref(32, out);
+    hash_fields(count, args, out, hash);
+    return result;
+}
+
+static mp_obj_t py_h32(ARGUMENTS) {
+    return hash_to_bytearray(count, args, r255_sha512_half);
+}
+
+static mp_obj_t py_hs(ARGUMENTS) {
+    return hash_to_bytearray(count, args, r255_sha512_scalar);
+}
+
+static mp_obj_t py_equal(ARGUMENTS) {
+    r255_span a = span(args[0]), b = span(args[1]);
+    return mp_obj_new_bool(a.size == b.size && r255_equal(a.data, b.data, a.size));
+}
+
+static mp_obj_t py_wipe(ARGUMENTS) {
+    mp_buffer_info_t buffer;
+    mp_get_buffer_raise(args[0], &buffer, MP_BUFFER_WRITE);
+    r255_wipe(buffer.buf, buffer.len);
+    return mp_const_none;
+}
+
+typedef void binary_function(uint8_t *, const uint8_t *, const uint8_t *);
+
+static R255_NOINLINE mp_obj_t on_field(const mp_obj_t *args, binary_function *function) {
+    mp_obj_t result = new_bytes(32);
+    function(inside(result), sized(args[0], 32), sized(args[1], 32));
+    return result;
+}
+
+static mp_obj_t py_field_add(ARGUMENTS) {
+    return on_field(args, r255_field_add);
+}
+
+static mp_obj_t py_field_sub(ARGUMENTS) {
+    return on_field(args, r255_field_sub);
+}
+
+static mp_obj_t py_field_mul(ARGUMENTS) {
+    return on_field(args, r255_field_mul);
+}
+
+typedef void unary_function(uint8_t *, const uint8_t *);
+
+static R255_NOINLINE mp_obj_t on_bytes(mp_obj_t input, size_t size, unary_function *function) {
+    mp_obj_t result = new_bytes(32);
+    function(inside(result), sized(input, size));
+    return result;
+}
+
+static mp_obj_t py_field_invert(ARGUMENTS) {
+    return on_bytes(args[0], 32, r255_field_invert);
+}
+
+static mp_obj_t py_field_sqrt_ratio(ARGUMENTS) {
+    mp_obj_t root = new_bytes(32);
+    bool was_square = r255_field_sqrt_ratio(inside(root), sized(args[0], 32), sized(args[1], 32));
+    mp_obj_t pair[2] = {mp_obj_new_bool(was_square), root};
+    return mp_obj_new_tuple(2, pair);
+}
+
+static mp_obj_t py_scalar_is_canonical(ARGUMENTS) {
+    r255_span s = span(args[0]);
+    return mp_obj_new_bool(s.size == 32 && r255_scalar_is_canonical(s.data));
+}
+
+static mp_obj_t py_scalar_reduce(ARGUMENTS) {
+    return on_bytes(args[0], 64, r255_scalar_reduce);
+}
+
+static R255_NOINLINE mp_obj_t on_scalars(const mp_obj_t *args, binary_function *function) {
+    mp_obj_t result = new_bytes(32);
+    function(inside(result), scalar(args[0]), scalar(args[1]));
+    return result;
+}
+
+static mp_obj_t py_scalar_add(ARGUMENTS) {
+    return on_scalars(args, r255_scalar_add);
+}
+
+static mp_obj_t py_scalar_sub(ARGUMENTS) {
+    return on_scalars(args, r255_scalar_sub);
+}
+
+// Also scalar_mul, which has no third argument.
+static mp_obj_t py_scalar_mul_add(ARGUMENTS) {
+    static const uint8_t zero[32] = {0};
+    mp_obj_t result = new_bytes(32);
+    const uint8_t *addend = count == 3 ? scalar(args[2]) : zero;
+    r255_scalar_mul_add(inside(result), scalar(args[0]), scalar(args[1]), addend);
+    return result;
+}
+
+static mp_obj_t py_point_is_valid(ARGUMENTS) {
+    r255_span p = span(args[0]);
+    return mp_obj_new_bool(p.size == 32 && r255_point_is_valid(p.data));
+}
+
+typedef bool point_function(uint8_t *, const uint8_t *, const uint8_t *);
+
+static R255_NOINLINE mp_obj_t on_point(const uint8_t *first, mp_obj_t point,
+                                       point_function *function) {
+    mp_obj_t result = new_bytes(32);
+    return if_valid(function(inside(result), first, sized(point, 32)), result);
+}
+
+static mp_obj_t py_point_add(ARGUMENTS) {
+    return on_point(sized(args[0], 32), args[1], r255_point_add);
+}
+
+static mp_obj_t py_point_sub(ARGUMENTS) {
+    return on_point(sized(args[0], 32), args[1], r255_point_sub);
+}
+
+static mp_obj_t py_mult(ARGUMENTS) {
+    return on_point(scalar(args[0]), args[1], r255_mult);
+}
+
+static mp_obj_t py_point_from_hash(ARGUMENTS) {
+    return on_bytes(args[0], 64, r255_point_from_hash);
+}
+
+static mp_obj_t py_base_mult(ARGUMENTS) {
+    mp_obj_t result = new_bytes(32);
+    const uint8_t *g = args[0] != mp_const_none ? scalar(args[0]) : NULL;
+    const uint8_t *h = count == 2 && args[1] != mp_const_none ? scalar(args[1]) : NULL;
+    r255_base_mult(inside(result), g, h);
+    return result;
+}
+
+static mp_obj_t py_multi_mult_vartime(ARGUMENTS) {
+    size_t length, point_count;
+    mp_obj_t *scalars, *points;
+    mp_obj_get_array(args[0], &length, &scalars);
+    mp_obj_get_array(args[1], &point_count, &points);
+    if (length != point_count || length > MAX_TERMS) {
+        mp_raise_ValueError(MP_ERROR_TEXT("expected a point for each of up to 64 scalars"));
+    }
+    mp_obj_t result = new_bytes(32);
+    r255_term *terms = m_malloc(length * sizeof *terms); // the stack has no room to spare
+    for (size_t i = 0; i < length; i++) {
+        terms[i] = (r255_term){scalar(scalars[i]), sized(points[i], 32)};
+    }
+    return if_valid(r255_multi_mult_vartime(inside(result), terms, length), result);
+}
+
+// Name, C function, and the least and most arguments.
+// clang-format off
+#define FUNCTIONS(X) \
+    X(MP_QSTR_sha512, py_sha512, 1, 1) \
+    X(MP_QSTR_digest, py_digest, 1, MAX_FIELDS + 1) \
+    X(MP_QSTR_h32, py_h32, 1, MAX_FIELDS + 1) \
+    X(MP_QSTR_hs, py_hs, 1, MAX_FIELDS + 1) \
+    X(MP_QSTR_equal, py_equal, 2, 2) \
+    X(MP_QSTR_wipe, py_wipe, 1, 1) \
+    X(MP_QSTR_field_add, py_field_add, 2, 2) \
+    X(MP_QSTR_field_sub, py_field_sub, 2, 2) \
+    X(MP_QSTR_field_mul, py_field_mul, 2, 2) \
+    X(MP_QSTR_field_invert, py_field_invert, 1, 1) \
+    X(MP_QSTR_field_sqrt_ratio, py_field_sqrt_ratio, 2, 2) \
+    X(MP_QSTR_scalar_is_canonical, py_scalar_is_canonical, 1, 1) \
+    X(MP_QSTR_scalar_reduce, py_scalar_reduce, 1, 1) \
+    X(MP_QSTR_scalar_add, py_scalar_add, 2, 2) \
+    X(MP_QSTR_scalar_sub, py_scalar_sub, 2, 2) \
+    X(MP_QSTR_scalar_mul, py_scalar_mul_add, 2, 2) \
+    X(MP_QSTR_scalar_mul_add, py_scalar_mul_add, 3, 3) \
+    X(MP_QSTR_point_is_valid, py_point_is_valid, 1, 1) \
+    X(MP_QSTR_point_add, py_point_add, 2, 2) \
+    X(MP_QSTR_point_sub, py_point_sub, 2, 2) \
+    X(MP_QSTR_point_from_hash, py_point_from_hash, 1, 1) \
+    X(MP_QSTR_base_mult, py_base_mult, 1, 2) \
+    X(MP_QSTR_mult, py_mult, 2, 2) \
+    X(MP_QSTR_multi_mult_vartime, py_multi_mult_vartime, 2, 2)
+// clang-format on
+
+#define DEFINE(name, function, least, most)                                                        \
+    static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(function##_##least, least, most, function);
+FUNCTIONS(DEFINE)
+
+#if MICROPY_ENABLE_DYNRUNTIME
+
+static R255_NOINLINE void publish(qstr name, const void *object) {
+    mp_store_global(name, MP_OBJ_FROM_PTR(object));
+}
+
+mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
+    (void)n_args, (void)n_kw, (void)args;
+    MP_DYNRUNTIME_INIT_ENTRY
+#define PUBLISH(name, function, least, most) publish(name, &function##_##least);
+    FUNCTIONS(PUBLISH)
+    publish(MP_QSTR_INTERFACE, MP_OBJ_NEW_SMALL_INT(INTERFACE));
+    publish(MP_QSTR_BACKEND, mp_obj_new_str(R255_BACKEND, sizeof R255_BACKEND - 1));
+    publish(MP_QSTR_G, mp_obj_new_bytes(r255_generators[0], 32));
+    publish(MP_QSTR_H, mp_obj_new_bytes(r255_generators[1], 32));
+    publish(MP_QSTR_J, mp_obj_new_bytes(r255_generators[2], 32));
+    MP_DYNRUNTIME_INIT_EXIT
+}
+
+#else
+
+static MP_DEFINE_STR_OBJ(backend, R255_BACKEND);
+static const mp_obj_str_t generators[3] = {
+    {{&mp_type_bytes}, 0, 32, r255_generators[0]},
+    {{&mp_type_bytes}, 0, 32, r255_generators[1]},
+    {{&mp_type_bytes}, 0, 32, r255_generators[2]},
+};
+
+#define ENTRY(name, function, least, most) {MP_ROM_QSTR(name), MP_ROM_PTR(&function##_##least)},
+static const mp_rom_map_elem_t globals_table[] = {
+    {MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(MP_QSTR_ristretto255)},
+    {MP_ROM_QSTR(MP_QSTR_INTERFACE), MP_ROM_INT(INTERFACE)},
+    {MP_ROM_QSTR(MP_QSTR_BACKEND), MP_ROM_PTR(&backend)},
+    {MP_ROM_QSTR(MP_QSTR_G), MP_ROM_PTR(&generators[0])},
+    {MP_ROM_QSTR(MP_QSTR_H), MP_ROM_PTR(&generators[1])},
+    {MP_ROM_QSTR(MP_QSTR_J), MP_ROM_PTR(&generators[2])},
+    FUNCTIONS(ENTRY)};
+static MP_DEFINE_CONST_DICT(globals, globals_table);
+
+const mp_obj_module_t r255_module = {{&mp_type_module}, (mp_obj_dict_t *)&globals};
+MP_REGISTER_MODULE(MP_QSTR_ristretto255, r255_module);
+
+#endif

@@ -1,0 +1,1 @@
+"""The source of the tables and of the unrolled assembly."""

@@ -1,0 +1,147 @@
+"""The constants and the comb tables, as C. src/comb.h explains the comb."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from math import isqrt
+
+from . import curve
+from .curve import D, L, P, Point
+
+COMB_BITS = 252
+ENTRY_WORDS = 24
+M0PLUS_STRIP = 6  # words that the Cortex-M0+ scan gathers in one pass
+
+Entry = list[int]
+Layout = Callable[[list[Entry]], list[int]]
+
+
+def _words(value: int, count: int = 8) -> list[int]:
+    return [value >> 32 * i & 0xFFFFFFFF for i in range(count)]
+
+
+def _braces(values: Iterable[int]) -> str:
+    return "{" + ", ".join(map(hex, values)) + "}"
+
+
+def _entry(point: Point) -> Entry:
+    x, y = point
+    half = (P + 1) // 2
+    dxy = _words(D * x * y % P)
+    # The scans negate dxy as ~dxy - 37 and drop the borrow, so there must be none.
+    assert dxy[0] ^ 0xFFFFFFFF >= 37
+    return _words((y + x) * half % P) + _words((y - x) * half % P) + dxy
+
+
+def _in_order(entries: list[Entry]) -> list[int]:
+    return [word for entry in entries for word in entry]
+
+
+def _in_strips(entries: list[Entry]) -> list[int]:
+    starts = range(0, ENTRY_WORDS, M0PLUS_STRIP)
+    return _in_order([entry[at : at + M0PLUS_STRIP] for at in starts for entry in entries])
+
+
+def _as_polynomials(entries: list[Entry]) -> list[int]:
+    """For each word, the polynomial in the index's bits whose values are that word's."""
+    words = []
+    for at in (8 * element + limb for limb in range(8) for element in range(3)):
+        terms = [entry[at] for entry in entries]
+        for bit in (1, 2, 4):
+            terms = [(t - terms[i ^ bit]) % 2**32 if i & bit else t for i, t in enumerate(terms)]
+        words += terms
+    return words
+
+
+@cache
+def _doublings(name: str) -> list[Point]:
+    """2^i times a quarter of the generator."""
+    points = [curve.multiply(pow(4, -1, L), curve.GENERATORS[name])]
+    for _ in range(COMB_BITS + 1):
+        points.append(curve.add(points[-1], points[-1]))
+    return points
+
+
+def _signed_sums(teeth: list[Point]) -> list[Point]:
+    """The last tooth plus or minus each other one; bit i of the index is 1 for plus."""
+    sums = [teeth[-1]]
+    for tooth in teeth[:-1]:
+        sums = [curve.add(s, signed) for signed in (curve.negate(tooth), tooth) for s in sums]
+    return sums
+
+
+def _table(name: str, combs: int, teeth: int, layout: Layout) -> str:
+    spacing, rest = divmod(COMB_BITS, combs * teeth)
+    # J meets only public scalars, which never use the overflow entry.
+    assert rest == 0 and (name == "j" or COMB_BITS - 1 - (teeth - 1) * spacing >= 125)
+    powers = _doublings(name)
+    span = teeth * spacing
+    sums = [_signed_sums(powers[at : at + span : spacing]) for at in range(0, COMB_BITS, span)]
+    overflow = curve.add(curve.negate(sums[-1][-1]), powers[COMB_BITS + 2 - spacing])
+    words = _in_order([layout([_entry(point) for point in comb]) for comb in sums])
+    fields = f"{combs}, {spacing}, {_braces(_entry(overflow))}, {_braces(words)}"
+    return f"R255_HOT_DATA const comb_table r255_comb_{name} = {{{fields}}};\n"
+
+
+def _tables() -> str:
+    variants: list[tuple[str, tuple[int, int, int], int, Layout]] = [
+        # condition, combs for G, H and J, teeth, layout
+        ("defined(R255_SMALL) && R255_M33", (7, 3, 1), 4, _as_polynomials),
+        ("defined(R255_SMALL) && R255_M0PLUS", (7, 3, 1), 4, _in_strips),
+        ("defined(R255_SMALL)", (7, 3, 1), 4, _in_order),
+        ("R255_M33", (21, 9, 3), 4, _as_polynomials),
+        ("R255_M0PLUS", (7, 3, 1), 6, _in_strips),
+        ("1", (7, 3, 1), 6, _in_order),
+    ]
+    text = "#if 0\n"
+    for condition, combs, teeth, layout in variants:
+        text += f'#elif {condition}\n_Static_assert(COMB_TEETH == {teeth}, "see comb.h");\n'
+        text += "".join(_table(n, c, teeth, layout) for n, c in zip("ghj", combs, strict=True))
+    return text + "#endif\n"
+
+
+def _cube_root(n: int) -> int:
+    root = 0
+    for bit in reversed(range(n.bit_length() // 3 + 1)):
+        if (root | 1 << bit) ** 3 <= n:
+            root |= 1 << bit
+    return root
+
+
+def _constants() -> str:
+    field = {
+        "one": 1,
+        "d": D,
+        "2d": 2 * D,
+        "sqrt_m1": curve.SQRT_M1,
+        "sqrt_ad_minus_one": curve.SQRT_AD_MINUS_ONE,
+        "invsqrt_a_minus_d": curve.INVSQRT_A_MINUS_D,
+        "one_minus_d_sq": 1 - D * D,
+        "d_minus_one_sq": (D - 1) ** 2,
+        "divstep_scale": pow(2, -600, P),
+    }
+    c = L - 2**252
+    scalar = {
+        "order": L,
+        "8c": 8 * c,
+        "2_256": 2**256 % L,
+        "fold_bias": -((2**254 - 1 + 2**127 - 1) * 8 * c + 15 * c) % L,
+        "comb_offset": (2**COMB_BITS - 1) * pow(2, -1, L) % L,
+    }
+    primes = [n for n in range(2, 410) if all(n % k for k in range(2, n))]
+    sha512 = {
+        "initial": [isqrt(p << 128) for p in primes[:8]],
+        "rounds": [_cube_root(p << 192) for p in primes],
+    }
+    lines = [f"const fe r255_fe_{n} = {{{_braces(_words(v % P))}}};" for n, v in field.items()]
+    lines += [f"const sc r255_sc_{n} = {{{_braces(_words(v))}}};" for n, v in scalar.items()]
+    for name, values in sha512.items():
+        pairs = ", ".join(_braces(_words(value, 2)) for value in values)
+        lines.append(f"const word64 r255_sha512_{name}[{len(values)}] = {{{pairs}}};")
+    return "\n".join(lines) + "\n"
+
+
+def source() -> str:
+    includes = "".join(f'#include "{name}.h"\n' for name in ("comb", "r255", "sha512"))
+    encodings = ", ".join(_braces(curve.encode(point)) for point in curve.GENERATORS.values())
+    generators = f"const uint8_t r255_generators[3][32] = {{{encodings}}};\n"
+    return includes + generators + _constants() + _tables()

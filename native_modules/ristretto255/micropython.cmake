@@ -1,0 +1,32 @@
+# USER_C_MODULES for ports that build with CMake. -DR255_SMALL=1 selects the small tables.
+set(R255_DIR ${CMAKE_CURRENT_LIST_DIR})
+set(R255_BUILD ${CMAKE_BINARY_DIR}/r255)
+
+# Generated while configuring, because ESP-IDF reads the sources before any build rule runs.
+file(GLOB R255_GENERATORS ${R255_DIR}/generate.py ${R255_DIR}/generators/*.py)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND ${Python3_EXECUTABLE} ${R255_DIR}/generate.py ${R255_BUILD}
+                RESULT_VARIABLE R255_FAILED)
+if(R255_FAILED)
+    message(FATAL_ERROR "ristretto255: generate.py failed")
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
+             ${R255_GENERATORS} ${R255_DIR}/cflags.txt)
+
+# The arithmetic has flags of its own, which come last and so win over the port's.
+file(GLOB R255_SOURCES ${R255_DIR}/src/*.c)
+list(APPEND R255_SOURCES ${R255_BUILD}/r255_tables.c ${R255_BUILD}/r255_kernels.S)
+file(STRINGS ${R255_DIR}/cflags.txt R255_FLAGS)
+string(APPEND R255_FLAGS " -fno-lto -I${R255_DIR}/src")
+if(R255_SMALL)
+    string(APPEND R255_FLAGS " -DR255_SMALL")
+endif()
+set_source_files_properties(${R255_SOURCES} PROPERTIES COMPILE_FLAGS ${R255_FLAGS})
+
+add_library(usermod_ristretto255 INTERFACE)
+target_sources(usermod_ristretto255 INTERFACE ${R255_DIR}/binding.c)
+target_link_libraries(usermod INTERFACE usermod_ristretto255)
+# Behind a generator expression, which hides them from MicroPython's scan for names.
+add_library(r255_arithmetic INTERFACE)
+target_sources(r255_arithmetic INTERFACE ${R255_SOURCES})
+target_link_libraries(usermod INTERFACE $<1:r255_arithmetic>)

@@ -1,0 +1,50 @@
+// Multiplication of the fixed generators, by Hamburg's signed multi-comb.
+//
+// A scalar k is recoded as k' = k + (2^252 - 1)/2 modulo L. Reading each of the 252 low bits of k'
+// as ±1 gives 2k, so the tables hold multiples of a quarter of the generator and the result is
+// half of the product. The bits are dealt out to `combs` combs of COMB_TEETH teeth, `spacing` bits
+// apart. An entry is the signed sum of one comb's teeth; only those with a positive top tooth are
+// stored. The cost is combs * spacing additions and spacing - 1 doublings.
+//
+// L is just above 2^252, so k' can have bit 252 set. Bits 125 to 251 are then clear, which fixes
+// the entry that the last comb takes first. `overflow` is that entry with bit 252 added in.
+// Covering the bit this way, and not by more teeth, saves a whole round of additions.
+#ifndef R255_COMB_H
+#define R255_COMB_H
+
+#include "edwards.h"
+#include "scalar.h"
+
+// A scan reads a whole comb, so the best size depends on the price of a load beside a product's.
+#if R255_M33 || defined(R255_SMALL)
+#define COMB_TEETH 4
+#else
+#define COMB_TEETH 6
+#endif
+
+typedef struct {
+    uint32_t combs, spacing;
+    uint32_t overflow[24];
+    uint32_t words[]; // in the order that the back end's scan reads: see generators/tables.py
+} comb_table;
+
+extern const comb_table r255_comb_g, r255_comb_h, r255_comb_j;
+
+typedef struct {
+    const comb_table *table;
+    sc digits;
+} comb_term;
+
+#define comb_recode r255_comb_recode
+#define comb_mult r255_comb_mult
+#define comb_add_vartime r255_comb_add_vartime
+
+void comb_recode(comb_term *term, const comb_table *table, const uint8_t scalar[32]);
+
+// r = half the sum of one term or more, on G and H. The terms share their doublings. Constant time.
+void comb_mult(ge_sum *r, const comb_term *terms, int count);
+
+// Adds the term's entries that are due when `doublings` doublings remain. Bit 252 must be clear.
+void comb_add_vartime(ge_sum *r, const comb_term *term, unsigned doublings);
+
+#endif

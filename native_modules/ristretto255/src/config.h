@@ -1,0 +1,61 @@
+// Picks the back end from the compiler's target. Included by C and by assembly.
+//
+// R255_PORTABLE   use no assembly
+// R255_SMALL      use the small tables
+#ifndef R255_CONFIG_H
+#define R255_CONFIG_H
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "ristretto255 needs a little-endian core"
+#endif
+
+#if defined(R255_PORTABLE)
+#define R255_BACKEND "portable"
+#elif defined(__thumb2__) && defined(__ARM_FEATURE_DSP)
+#define R255_M33 1
+#define R255_BACKEND "m33"
+#elif defined(__thumb__) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+// Also Cortex-M23, and Cortex-M3, whose long multiply finishes early on small operands.
+#define R255_M0PLUS 1
+#define R255_BACKEND "m0plus"
+#elif defined(__riscv_mul) && __riscv_xlen == 32 && !defined(__riscv_32e)
+#define R255_RV32 1
+#define R255_BACKEND "rv32"
+#elif defined(__XTENSA_WINDOWED_ABI__)
+#define R255_XTENSA 1
+#define R255_BACKEND "xtensa"
+#else
+#define R255_BACKEND "portable"
+#endif
+
+#ifndef R255_M33
+#define R255_M33 0
+#endif
+#ifndef R255_M0PLUS
+#define R255_M0PLUS 0
+#endif
+#ifndef R255_RV32
+#define R255_RV32 0
+#endif
+#ifndef R255_XTENSA
+#define R255_XTENSA 0
+#endif
+
+// Whether the field arithmetic is generated assembly.
+#define R255_KERNELS (R255_M33 || R255_M0PLUS || R255_RV32)
+
+// Whether the compiler turns 64-bit products and sums into straight code. For other cores it calls
+// libgcc or branches on the carry, so their code never uses a 64-bit type.
+#if R255_M33 || R255_RV32 || (__SIZEOF_POINTER__ == 8 && !defined(R255_PORTABLE))
+#define R255_WIDE 1
+#else
+#define R255_WIDE 0
+#endif
+
+#define R255_KERNEL_SECTION .text
+#define R255_HOT_DATA
+
+#define R255_INLINE static inline __attribute__((always_inline))
+#define R255_NOINLINE __attribute__((noinline))
+
+#endif

@@ -1,0 +1,78 @@
+// The one home of everything that keeps secrets out of branches, addresses and dead memory.
+#ifndef R255_CT_H
+#define R255_CT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "config.h"
+
+// All zeros or all ones.
+typedef uint32_t ct_mask;
+
+// Hides a value from the optimiser, which would otherwise turn a mask back into a branch.
+R255_INLINE uint32_t ct_opaque(uint32_t x) {
+    __asm__("" : "+r"(x));
+    return x;
+}
+
+// bit is 0 or 1.
+R255_INLINE ct_mask ct_from_bit(uint32_t bit) {
+    return ct_opaque(0 - bit);
+}
+
+R255_INLINE ct_mask ct_is_negative(uint32_t x) {
+    return ct_opaque((uint32_t)((int32_t)x >> 31));
+}
+
+R255_INLINE ct_mask ct_is_zero(uint32_t x) {
+    x = ct_opaque(x);
+    return ct_is_negative(~x & (x - 1));
+}
+
+// r = a where the mask is set.
+#define ct_move r255_ct_move
+void ct_move(uint32_t *r, const uint32_t *a, size_t words, ct_mask mask);
+
+R255_INLINE void ct_swap_8(uint32_t a[8], uint32_t b[8], ct_mask mask) {
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; i++) {
+        uint32_t x = a[i], y = b[i], difference = (x ^ y) & mask;
+        a[i] = x ^ difference;
+        b[i] = y ^ difference;
+    }
+}
+
+// Reads every entry, and keeps entry i if bit i of `chosen` is set. No bit set gives zeros. An
+// entry has `words` words; `width` divides that, and is how many of them fit in registers.
+R255_INLINE void ct_lookup(uint32_t *out, const uint32_t *table, int entries, int words, int width,
+                           uint32_t chosen) {
+    for (int at = 0; at < words; at += width) {
+        uint32_t sum[24], rest = chosen;
+#pragma GCC unroll 24
+        for (int i = 0; i < width; i++) {
+            sum[i] = 0;
+        }
+        const uint32_t *entry = table + at, *end = entry + entries * words;
+        do {
+            ct_mask mask = ct_from_bit(rest & 1);
+#pragma GCC unroll 24
+            for (int i = 0; i < width; i++) {
+                sum[i] |= entry[i] & mask;
+            }
+            rest >>= 1;
+            entry += words;
+        } while (entry != end);
+#pragma GCC unroll 24
+        for (int i = 0; i < width; i++) {
+            out[at + i] = sum[i];
+        }
+    }
+}
+
+// Zeroes that many bytes below the caller's frame: a multiple of 64. Nothing else wipes a local
+// variable, because this also reaches what the compiler spilled. The work must have been done in
+// a function that was not inlined into the caller.
+void r255_burn_stack(size_t bytes);
+
+#endif

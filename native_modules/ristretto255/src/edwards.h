@@ -1,0 +1,71 @@
+// Points of -x² + y² = 1 + d x² y². They never leave the module. The formulas are those of Hisil,
+// Wong, Carter and Dawson: complete, so they run in constant time with no special case.
+#ifndef R255_EDWARDS_H
+#define R255_EDWARDS_H
+
+#include <stdbool.h>
+
+#include "field.h"
+
+// x = X/Z, y = Y/Z and xy = T/Z.
+typedef struct {
+    fe x, y, z, t;
+} ge;
+
+// A sum or a double before its last products: x = E/G and y = H/F. Whatever comes next takes only
+// the products that it needs.
+typedef struct {
+    fe e, f, g, h;
+} ge_sum;
+
+// A table entry: (y + x)/2, (y - x)/2 and dxy. Halving them spares the doubling of Z.
+typedef union {
+    struct {
+        fe plus, minus, dxy;
+    };
+    uint32_t words[24];
+} ge_affine;
+
+// An addend: Y + X, Y - X, 2dT and 2Z.
+typedef union {
+    struct {
+        ge_affine scaled;
+        fe z;
+    };
+    uint32_t words[32];
+} ge_cached;
+
+#define ge_set_neutral r255_ge_set_neutral
+#define ge_from_sum r255_ge_from_sum
+#define ge_cache r255_ge_cache
+#define ge_add r255_ge_add
+#define ge_double r255_ge_double
+
+void ge_set_neutral(ge_sum *r);
+void ge_from_sum(ge *r, const ge_sum *p);
+void ge_cache(ge_cached *r, const ge *p);
+// r = p + q, or p - q. `subtract` is public.
+void ge_add(ge_sum *r, const ge *p, const ge_cached *q, bool subtract);
+// r = 2^times r, for times of 1 or more.
+void ge_double(ge_sum *r, int times);
+
+R255_INLINE void ge_from_sum_inline(ge *r, const ge_sum *p) {
+    fe_mul(&r->x, &p->e, &p->f);
+    fe_mul(&r->y, &p->g, &p->h);
+    fe_mul(&r->z, &p->f, &p->g);
+    fe_mul(&r->t, &p->e, &p->h);
+}
+
+// r = p + q, or p - q, where p's Z has already been multiplied by q's.
+R255_INLINE void ge_add_affine(ge_sum *r, const ge *p, const fe *z, const ge_affine *q,
+                               bool subtract) {
+    fe a, b;
+    fe_add_sub(&b, &a, &p->y, &p->x);
+    fe_mul(&a, &a, subtract ? &q->plus : &q->minus);
+    fe_mul(&b, &b, subtract ? &q->minus : &q->plus);
+    fe_add_sub(&r->h, &r->e, &b, &a);
+    fe_mul(&a, &p->t, &q->dxy);
+    fe_add_sub(subtract ? &r->f : &r->g, subtract ? &r->g : &r->f, z, &a);
+}
+
+#endif

@@ -1,0 +1,21 @@
+// Multiplication of any point. Like the comb, it gives half the product: see ristretto.h.
+#ifndef R255_MULT_H
+#define R255_MULT_H
+
+#include "edwards.h"
+#include "r255.h"
+
+#define mult_half r255_mult_half
+#define multi_mult_half_vartime r255_multi_mult_half_vartime
+
+// Constant time in both the scalar and the point. Overwrites p.
+void mult_half(ge_sum *r, const uint8_t scalar[32], ge *p);
+
+// Returns false if a point does not decode.
+bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count);
+
+// table[i] = first + i * step, for i below 8. Overwrites `first`.
+#define ge_progression r255_ge_progression
+void ge_progression(ge_cached table[8], ge *first, const ge_cached *step);
+
+#endif
