@@ -77,12 +77,11 @@ def bench(board: str, *, runs: int = 3) -> dict[str, Any]:
     with emulate(board) as running, Port(running.port) as port:
         repl = Repl(port, _TIMEOUT_SECONDS)
         repl.enter()
-        repl.run(f"import gc, time, ristretto255\n{counter.setup}")
         return {
             "board": spec.name,
             "emulated": True,
             "clock_hz": spec.clock_hz,
-            "backend": repl.run("print(ristretto255.BACKEND)").strip(),
+            "backend": repl.run("from ristretto255 import BACKEND; print(BACKEND)").strip(),
             "operations": {
                 name: _measure(repl, counter, operation, runs)
                 for name, operation in _OPERATIONS.items()
@@ -92,10 +91,11 @@ def bench(board: str, *, runs: int = 3) -> dict[str, Any]:
 
 def _measure(repl: Repl, counter: _Counter, operation: _Operation, runs: int) -> dict[str, Any]:
     source = random.Random(0)
-    inputs = [operation.arguments(source) for _ in range(runs)]
+    definition = f"from ristretto255 import {operation.function} as operation"
     samples = []
-    for arguments in inputs:
-        count, result = _time(repl, counter, f"ristretto255.{operation.function}", arguments)
+    for _ in range(runs):
+        arguments = operation.arguments(source)
+        count, result = _time(repl, counter, definition, arguments)
         if result != getattr(group, operation.function)(*arguments):
             raise LinkError(f"The board's {operation.function} disagrees with libsodium.")
         samples.append(count)
@@ -103,9 +103,12 @@ def _measure(repl: Repl, counter: _Counter, operation: _Operation, runs: int) ->
 
 
 def _time(
-    repl: Repl, counter: _Counter, function: str, arguments: tuple[object, ...]
+    repl: Repl, counter: _Counter, definition: str, arguments: tuple[object, ...]
 ) -> tuple[int, object]:
-    """One call's count, less that of reading the counter, and its result."""
+    """Call the `operation` that `definition` makes: its count, less the counter's, and result."""
+    # What it costs to allocate a result depends on the heap, so each call starts from a fresh one.
+    repl.enter()
+    repl.run(f"import gc, time\n{counter.setup}\n{definition}")
     parameters = ", ".join(f"x{i}" for i in range(len(arguments)))
     timers = {"empty": "f", "timed": f"f({parameters})"}
     code = "".join(
@@ -114,7 +117,7 @@ def _time(
     )
     # The first pass fills the interpreter's cache of names.
     code += f"""\
-call = {function}, {", ".join(map(repr, arguments))}
+call = operation, {", ".join(map(repr, arguments))}
 empty(*call)
 overhead = empty(*call)[0]
 count, result = timed(*call)

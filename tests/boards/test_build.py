@@ -1,0 +1,116 @@
+"""Firmware images, and the work tree that they are built in."""
+
+import contextlib
+import json
+import platform
+import shutil
+import struct
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from ibi_tools import _micropython, _paths
+from ibi_tools._stage import Sources, staged
+from ibi_tools.boards import find_board
+from ibi_tools.build import build_firmware
+from ibi_tools.errors import BuildError
+from support.repl import EMULATED, raw_repl
+
+IBI = Path(sys.executable).with_name("ibi")
+OURS = ("ristretto255", "lib_ibi", "ibi_agent")
+SOURCES = Sources(
+    {"b/board.mk": b""}, {"m/m.mk": b"", "m/a.c": b"", "m/b.c": b""}, {"p/a.py": b"", "p/b.py": b""}
+)
+
+
+def test_boards_lists_every_folder():
+    rows = json.loads(subprocess.check_output([IBI, "boards", "--json"]))
+    assert {row["name"] for row in rows} == {path.name for path in _paths.BOARDS.glob("[a-z]*")}
+
+
+@pytest.mark.parametrize("board", EMULATED)
+def test_our_image_has_the_product_built_in(board):
+    with raw_repl(board) as repl:
+        repl.run(f"import os, {', '.join(OURS)}")
+        assert repl.value("os.listdir('/')") == []
+
+
+def test_stock_images_hold_nothing_of_ours_and_load_native_code(count, tmp_path):
+    (tmp_path / "fast.py").write_text("@micropython.viper\ndef f(x: int) -> int:\n    return x + 1")
+    for board in count(["virtual"], EMULATED):
+        architecture = find_board(board).architecture.replace("host", "x64")
+        with raw_repl(board, stock=True) as repl:
+            for name in OURS:
+                repl.start(f"import {name}")
+                assert b"ImportError" in repl.finish()[1]
+            if architecture != "x64" or platform.machine() == "x86_64":  # no aarch64 .mpy exists
+                compiler = [_micropython.mpy_cross(), f"-march={architecture}"]
+                subprocess.run([*compiler, tmp_path / "fast.py"], check=True)
+                repl.write_file("fast.mpy", (tmp_path / "fast.mpy").read_bytes())
+                assert repl.value("__import__('fast').f(1)") == 2
+
+
+def test_the_pico_image_is_a_uf2_that_ends_before_the_filesystem():
+    image = Path(subprocess.check_output([IBI, "build", "--board", "pico"], text=True).strip())
+    blocks = list(struct.iter_unpack("<8I476sI", image.read_bytes()))
+    for number, block in enumerate(blocks):
+        address = 0x10000000 + 256 * number
+        header = (0x0A324655, 0x9E5D5157, 0x2000, address, 256, number, len(blocks), 0xE48BFF56)
+        assert block[:8] == header
+    assert 200_000 < 256 * len(blocks) < (2048 - 1408) * 1024
+
+
+def test_a_changed_source_reaches_the_image_and_leaves_it_again(monkeypatch, tmp_path):
+    original = build_firmware("virtual")
+    monkeypatch.setattr(_paths, "FIRMWARE", shutil.copytree(_paths.FIRMWARE, tmp_path / "copy"))
+    assert build_firmware("virtual") == original
+    extra = tmp_path / "copy/ibi_agent/extra.py"
+    extra.write_text("VALUE = 'only in this test'")
+    with raw_repl("virtual") as repl:
+        assert repl.run("from ibi_agent.extra import *; print(VALUE)") == "only in this test\r\n"
+    extra.rename(extra.with_name("other.py")).write_text("")
+    assert b"only in this test" not in build_firmware("virtual").read_bytes()
+
+
+def objects_survive(work, after, failure=None):
+    with contextlib.suppress(BuildError, KeyboardInterrupt):
+        with staged(SOURCES, work, tracks_flags=False):
+            (work / "a.o").touch()
+            if failure:
+                raise failure
+    with staged(after, work, tracks_flags=False):
+        return (work / "a.o").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "kept"),
+    [
+        ({"frozen": {"p/a.py": b"new"}}, True),
+        ({"native_modules": {**SOURCES.native_modules, "m/a.c": b"new", "m/c.c": b""}}, True),
+        ({"native_modules": {**SOURCES.native_modules, "m/m.mk": b"CFLAGS += -O3"}}, False),
+        ({"native_modules": {"m/m.mk": b"", "m/a.c": b""}}, False),
+        ({"boards": {"b/board.mk": b"new"}}, False),
+    ],
+)
+def test_objects_are_kept_only_where_make_can_tell_what_changed(tmp_path, change, kept):
+    assert objects_survive(tmp_path, replace(SOURCES, **change)) == kept
+
+
+@pytest.mark.parametrize(("failure", "kept"), [(BuildError, True), (KeyboardInterrupt, False)])
+def test_objects_outlast_a_compile_error_but_not_a_killed_build(tmp_path, failure, kept):
+    assert objects_survive(tmp_path, SOURCES, failure) == kept
+
+
+def test_a_wrong_mpy_dir_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("MPY_DIR", str(tmp_path))
+    with pytest.raises(BuildError, match="holds no MicroPython"):
+        build_firmware("virtual")
+
+
+def test_a_cache_path_that_make_cannot_use_is_named(monkeypatch, tmp_path):
+    monkeypatch.setenv("IBI_CACHE", str(tmp_path / "my cache"))
+    with pytest.raises(BuildError, match="Set IBI_CACHE"):
+        build_firmware("virtual")
