@@ -66,9 +66,9 @@ def encode(kind: int, reference: bytes, payload: bytes = b"") -> bytes:
     """One line, with its line end."""
     if len(reference) != 8 or len(payload) > MAX_PAYLOAD:
         raise ValueError("a frame takes a reference of 8 bytes and a payload of at most 169")
-    body = struct.pack("BB", VERSION, kind) + reference + payload
-    text = binascii.b2a_base64(body + struct.pack("<I", crc32(body)))
-    return b"$:" + text[:-1].replace(b"C", b"-") + b"!\r\n"
+    body = struct.pack("BB8s", VERSION, kind, reference) + payload
+    text = binascii.b2a_base64(body + struct.pack("<I", crc32(body)), newline=False)
+    return b"".join((b"$:", text.replace(b"C", b"-"), b"!\r\n"))
 
 
 class Reader:
@@ -83,8 +83,7 @@ class Reader:
         self._tail = lines.pop()[-MAX_LINE:]
         frames = []
         for line in lines:
-            line = line[-MAX_LINE:]
-            start, end = line.rfind(b"$:"), line.rfind(b"!")
+            start, end = line.rfind(b"$:", -MAX_LINE), line.rfind(b"!")
             if not 0 <= start < end:
                 continue
             try:

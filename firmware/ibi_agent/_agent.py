@@ -29,14 +29,14 @@ class Agent:
         self._reader = frames.Reader()
         self._poller: Any = None
         self._buffer = bytearray(_CHUNK)
+        self._byte = bytearray(1)
         self._ended = False
 
     def run(self) -> None:
         """Answer until Ctrl-C, or until the stream ends."""
         while not self._ended:
             if self._console:
-                # readline loops in C, at a fraction of the cost of polling each character.
-                self._receive(self._in.readline(_CHUNK))
+                self._read_line()
             else:
                 self._ready()(-1)
                 self.poll()
@@ -45,7 +45,7 @@ class Agent:
         """Take what has arrived, up to one line, and answer it. Never waits for input."""
         # A console cannot tell how much is waiting, and a longer read could block for ever.
         ready, readinto = self._ready(), self._in.readinto
-        buffer, byte, size = self._buffer, bytearray(1), 0
+        buffer, byte, size = self._buffer, self._byte, 0
         while size < _CHUNK:
             for _ in ready(0):
                 break
@@ -60,7 +60,7 @@ class Agent:
             if last == 10:
                 break
         if size:
-            self._receive(bytes(buffer[:size]))
+            self._receive(bytes(memoryview(buffer)[:size]))
 
     async def serve(self) -> None:
         """Answer as an asyncio task, until it is cancelled or the stream ends."""
@@ -70,6 +70,10 @@ class Agent:
         while not self._ended:
             self._receive(await reader.read(1))
             self.poll()
+
+    def _read_line(self) -> None:
+        # readline loops in C, at a fraction of the cost of polling each character.
+        self._receive(self._in.readline(_CHUNK))
 
     def _ready(self) -> "Any":
         if self._poller is None:

@@ -28,13 +28,18 @@ def read(name: str, limit: int) -> bytearray | None:
 def write(name: str, data: bytes | bytearray) -> None:
     """Write beside the file, read back, then rename: littlefs renames atomically."""
     temporary = name + ".new"
-    with open(path(temporary), "wb") as file:
-        file.write(data)
-    copy = read(temporary, len(data) + 1) or bytearray()
-    same = group.equal(copy, data)
-    group.wipe(copy)
-    if not same:
-        raise OSError(errno.EIO)
+    file = open(path(temporary), "wb")
+    try:
+        with file:
+            file.write(data)
+        copy = read(temporary, len(data) + 1) or bytearray()
+        same = group.equal(copy, data)
+        group.wipe(copy)
+        if not same:
+            raise OSError(errno.EIO)
+    except OSError:
+        os.remove(path(temporary))  # it may hold part of a key
+        raise
     os.rename(path(temporary), path(name))
     if hasattr(os, "sync"):
         os.sync()

@@ -39,5 +39,5 @@ def demo(board: str, scheme: str) -> Demo:
         frames.LOCK: commit,
         frames.CHALLENGE: response,
     }
-    impostor = _identify(lambda kind, _: recording[kind], "a recording", [trust], b"", _NAME)
+    impostor = _identify(lambda kind, _: recording[kind], "the impostor", [trust], b"", _NAME)
     return Demo(key, provisioned, honest, impostor)

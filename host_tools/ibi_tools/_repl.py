@@ -13,8 +13,9 @@ from ibi_tools.port import Port
 
 _CTRL_A, _CTRL_B, _CTRL_C, _CTRL_D, _CTRL_E = (bytes((code,)) for code in range(1, 6))
 _BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+_PROMPT = b">>> "
 _REBOOTED = b"soft reboot\r\n"
-_RETRY_SECONDS = 0.5
+_STOP_SECONDS, _RETRY_SECONDS = 0.2, 0.5
 _MAX_OUTPUT = 2**20
 
 
@@ -40,9 +41,10 @@ class Repl:
         deadline = deadline_after(self._timeout)
         self._received = b""
         while time.monotonic() < deadline:
-            # Ctrl-B first leaves raw mode, where a second Ctrl-A might print nothing new.
-            self._port.write(b"\r" + _CTRL_C + _CTRL_C)
-            self._port.write(b"\r" + _CTRL_B + _CTRL_A)
+            self._port.write(_CTRL_C + _CTRL_C + _CTRL_B)  # Ctrl-B: raw mode shows no prompt
+            # A program that is still reading would swallow the Ctrl-A.
+            self._read_through(_PROMPT, time.monotonic() + _STOP_SECONDS)
+            self._port.write(_CTRL_A)
             until = min(deadline, time.monotonic() + _RETRY_SECONDS)
             if self._read_through(_BANNER, until) is not None:
                 return
@@ -58,13 +60,17 @@ class Repl:
     def restart(self) -> None:
         """From raw mode, reset the board so that main.py runs."""
         self._port.write(_CTRL_B)
-        self._expect(b">>> ")
+        self._expect(_PROMPT)
         self._port.write(_CTRL_D)
         self._expect(_REBOOTED)
 
     def run(self, code: str) -> str:
         """What the code prints, or BoardError."""
         self.start(code)
+        return self.finish()
+
+    def finish(self) -> str:
+        """Wait for code that was started."""
         output, traceback = self._expect(_CTRL_D), self._expect(_CTRL_D)
         self._expect(b">")
         if traceback:

@@ -8,6 +8,8 @@ from ibi_tools.errors import InputError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LAST_SECOND = 253_402_300_799  # of the year 9999
+_DAY = re.compile(r"(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[T ]\d")
 
 
 def normal(text: str) -> str:
@@ -33,8 +35,11 @@ def parse_expiry(text: str) -> datetime:
     """An ISO 8601 date or time. A date alone is the end of that day; the default zone is UTC."""
     text = text.strip()
     try:
-        if day := re.fullmatch(r"(\d{4})[-/.]?(\d\d)[-/.]?(\d\d)", text):
-            return datetime(int(day[1]), int(day[2]), int(day[3]), 23, 59, 59, tzinfo=UTC)
+        if day := _DAY.fullmatch(text):
+            year, month, date = (int(part) for part in day.groups() if part)
+            return datetime(year, month, date, 23, 59, 59, tzinfo=UTC)
+        if not _MOMENT.match(text):
+            raise ValueError
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise InputError(

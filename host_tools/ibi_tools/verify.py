@@ -95,7 +95,7 @@ def _identify(
         verdict = replace(verdict, scheme=trust.scheme.name)
         messages = _run(ask, Verifier(trust.scheme, trust.mpk, identity, context))
     except Rejected as error:
-        why = f"{str(error).capitalize()}: it lacks the key, or uses another context."
+        why = f"It lacks the key, or uses another context: {error}."
         return replace(verdict, explanation=why)
     except Refused as refusal:
         reason, why = _meaning(refusal.code, port)

@@ -47,6 +47,10 @@ def label(key: Key | Issued | Verdict) -> str:
 def verdict_line(verdict: Verdict) -> str:
     if verdict.accepted:
         return f"Accepted: {label(verdict)} on {verdict.port}, by {verdict.scheme}."
-    who = "The board" if verdict.name is None else label(verdict)
-    claimed = "A board claiming to be " if verdict.name and not verdict.messages else ""
-    return f"Rejected ({verdict.reason}): {claimed}{who} on {verdict.port}. {verdict.explanation}"
+    if verdict.messages:
+        who = f"{label(verdict)} on {verdict.port}"
+    elif verdict.name:
+        who = f'{verdict.port}, which claims to be "{printable(verdict.name)}"'
+    else:
+        who = verdict.port
+    return f"Rejected ({verdict.reason}): {who}. {verdict.explanation}"

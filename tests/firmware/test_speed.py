@@ -1,0 +1,113 @@
+"""Whole runs on the emulated Pico, interpreter included, in the emulator's cycles.
+
+`pytest tests/firmware/test_speed.py -s` prints the figures.
+"""
+
+import statistics
+
+import pytest
+
+from ibi_tools.keys import Key
+from lib_ibi import frames
+from support.desk import desk
+from support.keys import ALL, Party, constant
+
+TIMER = """
+import gc, ibi_agent, lib_ibi, machine, sys, time
+def timed(work, *arguments):
+    gc.collect()
+    start = time.ticks_us()
+    work(*arguments)
+    return time.ticks_diff(time.ticks_us(), start) * (machine.freq() // 1000000)
+def prove(prover, lock, challenge):
+    prover.commit(lock)
+    prover.respond(challenge)
+def serve(step):
+    for _ in range(3):
+        step()
+"""
+
+
+@pytest.fixture(scope="module")
+def pico():
+    with desk("pico") as running:
+        party = Party("rs-compact")
+        running.provision(Key(party.scheme, party.mpk, party.identity, party.usk))
+        running.repl.enter()
+        running.repl.run(TIMER)
+        yield running
+
+
+def verifiers_messages(party):
+    verifier = party.verifier(random=constant)
+    lock = verifier.lock()
+    return lock, verifier.challenge(party.prover().commit(lock))
+
+
+def requests(party):
+    kinds, payloads = (frames.HELLO, frames.LOCK, frames.CHALLENGE), verifiers_messages(party)
+    return b"".join(map(frames.encode, kinds, [bytes(8)] * 3, (b"", *payloads)))
+
+
+def report(what, samples):
+    cycles = statistics.median(samples)
+    print(f"\n{what}: {cycles:,} cycles")
+    return cycles
+
+
+def proving(pico, name, prepare=False):
+    party = Party(name)
+    key = f"lib_ibi.SCHEMES[{name!r}], *{party.mpk, party.identity, party.usk}"
+    pico.repl.run(f"prover = lib_ibi.Prover({key})")
+    run = f"{prepare} and prover.prepare() or timed(prove, prover, *{verifiers_messages(party)})"
+    what = f"{name}, commit and respond" + " after prepare" * prepare
+    return report(what, pico.value(f"[{run} for _ in range(3)]"))
+
+
+def test_proving_stays_within_its_budget(pico):
+    cycles = {name: proving(pico, name) for name in ALL}
+    assert cycles["rs-compact"] <= 1_100_000
+    assert cycles["twin"] < 2 * cycles["schnorr"]
+    assert cycles["rs-twin"] < 2 * cycles["rs-schnorr"]
+
+
+def test_a_prepared_run_costs_no_multiplication(pico):
+    assert proving(pico, "schnorr", prepare=True) <= 100_000
+
+
+@pytest.mark.parametrize(
+    ("entry", "step", "budget"), [("run", "_read_line", 1_600_000), ("poll", "poll", 2_000_000)]
+)
+def test_the_agents_whole_run_stays_within_its_budget(pico, entry, step, budget):
+    party, samples = Party("rs-compact"), []
+    pico.repl.run("agent = ibi_agent.Agent()\nagent.poll()")
+    for _ in range(3):
+        # All three requests wait in the input buffer, so that no waiting is counted.
+        pico.repl.start(
+            "sys.stdin.buffer.read(1)\ntime.sleep_ms(50)\n"
+            f"print('took', timed(serve, agent.{step}))"
+        )
+        pico.port.write(b" " + requests(party))
+        replies, _, cycles = pico.repl.finish().rpartition("took")
+        assert [reply[1] for reply in frames.Reader().feed(replies.encode())] == [0x81, 0x82, 0x83]
+        samples.append(int(cycles))
+    assert report(f"agent.{entry}(), three frames each way", samples) <= budget
+
+
+def test_runs_leave_free_memory_where_it_was(pico, count):
+    pico.repl.run(
+        "class Sink:\n"
+        "    def write(self, data): pass\n"
+        "agent = ibi_agent.Agent(Sink())\n"
+        "def free_after(runs):\n"
+        "    for _ in range(runs):\n"
+        f"        agent._receive({requests(Party('rs-compact'))!r})\n"
+        "    gc.collect()\n"
+        "    return gc.mem_free()\n"
+        "free = [0] * 21"
+    )
+    # In slices, to stay within the REPL's time-out. The first one fills the caches.
+    for n in range(21):
+        pico.repl.run(f"free[{n}] = free_after({count(1, 50)})")
+    free = pico.value("free")
+    assert free[-1] >= free[1]

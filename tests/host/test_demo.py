@@ -1,0 +1,40 @@
+import pytest
+
+import lib_ibi
+from ibi_tools.cli._options import DEFAULT_SCHEME
+from support.cli import ibi
+from support.keys import ALL
+from support.repl import EMULATED
+
+BACKENDS = {"virtual": "portable", "pico": "m0plus", "qemu-m33": "m33"}
+
+
+@pytest.mark.parametrize("scheme", ALL)
+@pytest.mark.parametrize("board", EMULATED)
+def test_the_demo_passes(board, scheme):
+    result = ibi("demo", "--board", board, "--scheme", scheme, "--json")
+    document = result.json
+    assert document.pop("port").startswith("/dev/")
+    assert document == {
+        "accepted": True,
+        "name": "pump-01",
+        "serial": 1,
+        "expires": None,
+        "scheme": scheme,
+        "reason": None,
+        "runtime": "micropython",
+        "backend": BACKENDS[board],
+    }
+    assert "Rejected (bad_proof)" in result.err
+
+
+def test_the_demo_shows_each_message_an_acceptance_and_a_rejection():
+    shown = " ".join(ibi("demo").out.split())
+    for part in ("lock 32 bytes", "commit 64 bytes", "challenge 32 bytes", "response 32 bytes"):
+        assert part in shown
+    assert "Accepted: " in shown and "Rejected (bad_proof)" in shown
+    assert DEFAULT_SCHEME == lib_ibi.DEFAULT_SCHEME == "rs-compact"
+
+
+def test_an_unknown_scheme_is_answered_with_the_known_ones():
+    assert "rs-compact" in ibi("demo", "--scheme", "rsa", status=2).err

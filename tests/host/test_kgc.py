@@ -1,0 +1,186 @@
+import getpass
+import json
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import pytest
+
+from ibi_tools import _master
+from ibi_tools.errors import InputError
+from ibi_tools.keys import Key
+from ibi_tools.kgc import KeyCentre
+from support.cli import ibi
+from support.desk import Centre
+
+LATER = datetime(2099, 1, 1, tzinfo=UTC)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_sealed_key_centre_keeps_its_secrets(tmp_path, monkeypatch):
+    folder, out = tmp_path / "kgc", tmp_path / "key.json"
+    monkeypatch.setenv("IBI_PASSPHRASE", "correct horse")
+    said = ibi("kgc", "init", folder, "--scheme", "twin", "--json")
+    assert said.json["fingerprint"] == Centre(folder).trust.fingerprint
+    issued = ibi("kgc", "issue", folder, "007", "--out", out, "--json")
+    key = Key.load(out)
+    assert (key.name, key.serial, key.scheme.name) == ("007", 1, "twin")
+
+    seed = KeyCentre(folder, "correct horse")._secrets[1]
+    public = b"".join(contents(folder).values()) + repr((said, issued, key)).encode()
+    for secret in (seed, key.usk[:32]):
+        assert secret not in public and secret.hex().encode() not in public
+    assert json.loads((folder / "master.json").read_text())["memory"] == 256 * 2**20
+    for path in (out, folder / "master.json", folder / "registry.sqlite"):
+        assert path.stat().st_mode & 0o077 == 0
+
+
+def test_the_passphrase_comes_from_a_file_the_environment_or_a_prompt(tmp_path, monkeypatch):
+    monkeypatch.setattr(_master, "_MEMORY", 8192)
+    folder, file = tmp_path / "kgc", tmp_path / "passphrase"
+    issue = "kgc", "issue", folder, "a", "--out", tmp_path / "key"
+    assert "--no-passphrase" in ibi("kgc", "init", folder, status=2).err
+    assert not folder.exists()
+    file.write_text("café ")
+    ibi("kgc", "init", folder, "--passphrase-file", file)
+    for saved in ("\ufeffcafe\u0301 \r\n".encode(), "café \r\n".encode("utf-16")):
+        file.write_bytes(saved)
+        ibi(*issue, "--passphrase-file", file)
+    assert "IBI_PASSPHRASE" in ibi(*issue, status=2).err
+    assert ibi("kgc", "list", folder, "--json").json[0]["name"] == "a"
+
+    monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
+    typed = iter(["café ", "one", "two"])
+    monkeypatch.setattr(getpass, "getpass", lambda _: next(typed))
+    ibi(*issue)
+    assert "differ" in ibi("kgc", "init", tmp_path / "other", status=2).err
+    for wrong, message in (("cafe", "does not open"), ("", "1 to 1,024")):
+        monkeypatch.setenv("IBI_PASSPHRASE", wrong)
+        assert message in ibi(*issue, status=2).err
+
+
+def test_init_never_overwrites(centre):
+    before = contents(centre.folder)
+    assert "never overwritten" in ibi("kgc", "init", centre.folder, "--no-passphrase", status=2).err
+    assert contents(centre.folder) == before
+
+
+def test_issuing_again_uses_the_stored_identity_and_refuses_a_revoked_one(centre):
+    first = centre.issue("pump", LATER)
+    assert centre.issue("pump") == centre.issue("pump", LATER) == first
+    second = centre.issue("pump", LATER.replace(year=2098))
+    assert second.serial == 2 and centre.issue("pump", serial=1) == first
+    assert centre.revoke("pump", 1) == [1]
+    with pytest.raises(InputError, match="is revoked"):
+        centre.issue("pump", serial=1)
+    assert centre.issue("pump") == second
+
+
+def test_a_revocation_names_name_and_serial_and_raises_the_sequence(centre):
+    for name, expires in (("a", None), ("a", LATER), ("b", None)):
+        centre.issue(name, expires)
+    for _ in range(2):
+        assert ibi("kgc", "revoke", centre.folder, "a", "--json").json["serials"] == [1, 2]
+    assert centre.issue("a").serial == 3
+    assert (centre.trust.revoked, centre.trust.sequence) == ({"a": [1, 2]}, 2)
+    assert ibi("kgc", "list", centre.folder, "--json").json[1:3] == [
+        {"name": "a", "serial": 2, "expires": "2099-01-01T00:00:00Z", "revoked": True},
+        {"name": "a", "serial": 3, "expires": None, "revoked": False},
+    ]
+    for unknown in (["c"], ["b", "--serial", 2], ["b", "--serial", 2**70]):
+        assert "was issued" in ibi("kgc", "revoke", centre.folder, *unknown, status=2).err
+
+
+def test_keys_come_from_the_seed_whatever_the_public_files_say(centre, tmp_path):
+    key, other = centre.issue("a"), Centre.new(tmp_path / "other")
+    shutil.copy(other.trust_path, centre.trust_path)
+    assert KeyCentre(centre.folder).issue("a") == key
+    shutil.copy(other.folder / "registry.sqlite", centre.folder)
+    with pytest.raises(InputError, match="not of the same key centre"):
+        KeyCentre(centre.folder).issue("a")
+
+
+def test_a_lost_or_stale_registry_does_not_rewind_revocations(centre):
+    registry = centre.folder / "registry.sqlite"
+    centre.issue("a")
+    stale = registry.read_bytes()
+    centre.revoke("a")
+    for data, message in ((stale, "older than"), (b"", "not a key"), (b"x" * 999, "not a data")):
+        registry.write_bytes(data)
+        with pytest.raises(InputError, match=message):
+            centre.issue("a")
+    registry.unlink()
+    with pytest.raises(InputError, match="restore it"):
+        centre.issue("a")
+    assert centre.trust.is_revoked("a", 1)
+
+
+def test_a_revocation_that_was_cut_short_is_published_by_the_next_command(centre):
+    centre.issue("a")
+    before = centre.trust_path.read_bytes()
+    centre.revoke("a")
+    centre.trust_path.write_bytes(before)
+    centre.issue("b")
+    assert centre.trust.is_revoked("a", 1)
+
+
+def test_commands_at_once_lose_nothing(centre):
+    def work(n):
+        own = KeyCentre(centre.folder)
+        own.revoke("a", own.issue("a", LATER.replace(day=n)).serial)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(1, 9)))
+    assert (centre.trust.revoked, centre.trust.sequence) == ({"a": list(range(1, 9))}, 9)
+
+
+def test_a_typed_name_is_normalised_and_stays_text(centre):
+    assert centre.issue("e\u0301") == centre.issue("é")
+    names = ["007", "7", "'; DROP TABLE keys; --", "É"]
+    assert [centre.issue(name).serial for name in names] == [1] * 4
+    assert {row.name for row in centre.issued()} == {"é", *names}
+
+
+@pytest.mark.parametrize("name", ["", "a\nb", "\x1b[2J", "\x85", "é" * 65, "\udcff"], ids=ascii)
+def test_a_bad_name_is_refused(centre, tmp_path, name):
+    result = ibi("kgc", "issue", centre.folder, name, "--out", tmp_path / "key", status=2)
+    assert "Cannot use the name" in result.err and result.err[:-1].isprintable()
+    assert centre.issued() == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("2031-06-30", "2031-06-30T23:59:59Z"),
+        (" 2031/6/3", "2031-06-03T23:59:59Z"),
+        ("20310630", "2031-06-30T23:59:59Z"),
+        ("2031-06-30T12:00:00+02:00", "2031-06-30T10:00:00Z"),
+        ("2031-06-30 12:00", "2031-06-30T12:00:00Z"),
+        ("03/04/2031", None),
+        ("2031-02-30", None),
+        ("2031-W01-1", None),
+        ("1970-01-01T00:00:00Z", None),
+        ("9999-12-31T23:00:00-05:00", None),
+        ("", None),
+    ],
+)
+def test_an_expiry_is_read_one_way_or_refused(centre, tmp_path, typed, meant):
+    options = "--out", tmp_path / "key", "--expires", typed, "--json"
+    result = ibi("kgc", "issue", centre.folder, "a", *options, status=0 if meant else 2)
+    assert result.json["expires"] == meant if meant else centre.issued() == []
+
+
+def test_a_key_file_never_lands_on_another_file(centre, tmp_path):
+    before = contents(centre.folder)["master.json"]
+    for out in (centre.folder / "master.json", centre.folder, tmp_path / "no/such"):
+        assert str(out) in ibi("kgc", "issue", centre.folder, "a", "--out", out, status=2).err
+    assert contents(centre.folder).keys() == {"master.json", "registry.sqlite", "trust.json"}
+    assert contents(centre.folder)["master.json"] == before
+
+
+def test_a_folder_that_is_no_key_centre_is_named(tmp_path):
+    assert "ibi kgc init" in ibi("kgc", "list", tmp_path, status=2).err

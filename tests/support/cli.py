@@ -1,0 +1,36 @@
+"""The `ibi` command, run in this process."""
+
+import contextlib
+import io
+import json
+from dataclasses import dataclass
+from unittest import mock
+
+from ibi_tools.cli import main
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def ibi(*arguments, status=0):
+    """Run a command and check its exit status. An unexpected exception fails the test."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch("sys.argv", ["ibi", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            main()
+        except SystemExit as end:
+            result = Result(end.code or 0, out.getvalue(), err.getvalue())
+    assert result.status == status, result
+    return result

@@ -1,0 +1,56 @@
+"""An emulated board on the desk, with a key centre beside it."""
+
+import ast
+import contextlib
+
+from ibi_tools._repl import Repl
+from ibi_tools.emulate import emulate
+from ibi_tools.kgc import KeyCentre
+from ibi_tools.port import Port
+from ibi_tools.provision import provision
+from ibi_tools.trust import Trust
+from ibi_tools.verify import verify
+from support.repl import PATIENCE
+
+
+class Centre(KeyCentre):
+    @classmethod
+    def new(cls, folder, scheme="rs-compact"):
+        return cls.create(folder, scheme, passphrase=None)
+
+    @property
+    def trust(self):
+        return Trust.load(self.trust_path)
+
+
+class Desk:
+    def __init__(self, port):
+        self.port = port
+        self.repl = Repl(port, PATIENCE)
+
+    def provision(self, key, **options):
+        return provision(self.port, key, timeout=PATIENCE, **options)
+
+    def verify(self, centre, **options):
+        return verify(self.port, centre.trust, timeout=PATIENCE, **options)
+
+    def value(self, expression):
+        return ast.literal_eval(self.repl.run(f"print(repr({expression}))"))
+
+    def files(self):
+        """Stop the board, and read all that its filesystem holds."""
+        self.repl.enter()
+        return self.value("{n: open(n, 'rb').read() for n in __import__('os').listdir()}")
+
+    def write(self, name, data):
+        self.repl.run(f"with open({name!r}, 'wb') as f: f.write({data!r})")
+
+    def wipe(self):
+        self.repl.enter()
+        self.repl.run("import os\nfor name in os.listdir(): os.remove(name)")
+
+
+@contextlib.contextmanager
+def desk(board="virtual", **options):
+    with emulate(board, **options) as running, Port(running.port) as port:
+        yield Desk(port)
