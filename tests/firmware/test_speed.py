@@ -3,10 +3,12 @@
 `pytest tests/firmware/test_speed.py -s` prints the figures.
 """
 
+import ast
 import statistics
 
 import pytest
 
+from ibi_tools._repl import Repl
 from ibi_tools.keys import Key
 from lib_ibi import frames
 from support.desk import desk
@@ -104,10 +106,9 @@ def test_runs_leave_free_memory_where_it_was(pico, count):
         f"        agent._receive({requests(Party('rs-compact'))!r})\n"
         "    gc.collect()\n"
         "    return gc.mem_free()\n"
-        "free = [0] * 21"
     )
-    # In slices, to stay within the REPL's time-out. The first one fills the caches.
-    for n in range(21):
-        pico.repl.run(f"free[{n}] = free_after({count(1, 50)})")
-    free = pico.value("free")
-    assert free[-1] >= free[1]
+    # The first runs fill the caches.
+    patient = Repl(pico.port, 1000)
+    free = patient.run(f"print([free_after(n) for n in (2, 2, {count(10, 1000)})][1:])")
+    before, after = ast.literal_eval(free)
+    assert after == before

@@ -21,9 +21,10 @@ def on_board(board):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_the_vectors_match_byte_for_byte_refusals_included(on_board, name):
+def test_the_vectors_match_byte_for_byte_refusals_included(board, on_board, name, count):
     vectors = VECTORS["schemes"][name]
-    for case in reversed(vectors["honest"]):  # the refusals are changes to the first
+    cases = vectors["honest"][: count(1, None) if board == "pico" else None]  # a slow emulator
+    for case in reversed(cases):  # the refusals are changes to the first
         on_board.repl.run(f"name, case = {name!r}, {case!r}")
         assert on_board.value("honest(name, case)") == []
     assert on_board.value("verifier_outcome(name, case, {})") == "accepted"
