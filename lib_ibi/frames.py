@@ -67,7 +67,9 @@ def encode(kind: int, reference: bytes, payload: bytes = b"") -> bytes:
     if len(reference) != 8 or len(payload) > MAX_PAYLOAD:
         raise ValueError("a frame takes a reference of 8 bytes and a payload of at most 169")
     body = struct.pack("BB8s", VERSION, kind, reference) + payload
-    text = binascii.b2a_base64(body + struct.pack("<I", crc32(body)), newline=False)
+    body += struct.pack("<I", crc32(body))
+    # MicroPython has this keyword; its stubs do not.
+    text = binascii.b2a_base64(body, newline=False)  # type: ignore[call-arg, unused-ignore]
     return b"".join((b"$:", text.replace(b"C", b"-"), b"!\r\n"))
 
 

@@ -3,7 +3,6 @@
 `pytest tests/firmware/test_speed.py -s` prints the figures.
 """
 
-import ast
 import statistics
 
 import pytest
@@ -97,18 +96,17 @@ def test_the_agents_whole_run_stays_within_its_budget(pico, entry, step, budget)
 
 
 def test_runs_leave_free_memory_where_it_was(pico, count):
-    pico.repl.run(
+    printed = Repl(pico.port, timeout=1000).run(
         "class Sink:\n"
         "    def write(self, data): pass\n"
-        "agent = ibi_agent.Agent(Sink())\n"
-        "def free_after(runs):\n"
-        "    for _ in range(runs):\n"
-        f"        agent._receive({requests(Party('rs-compact'))!r})\n"
-        "    gc.collect()\n"
-        "    return gc.mem_free()\n"
+        "def measure(agent, runs, free):\n"
+        "    for i in range(len(runs)):\n"
+        "        for _ in range(runs[i]):\n"
+        f"            agent._receive({requests(Party('rs-compact'))!r})\n"
+        "        gc.collect()\n"
+        "        free[i] = gc.mem_free()\n"
+        "    print(*free)\n"
+        f"measure(ibi_agent.Agent(Sink()), (2, {count(10, 1000)}), [0, 0])"
     )
-    # The first runs fill the caches.
-    patient = Repl(pico.port, 1000)
-    free = patient.run(f"print([free_after(n) for n in (2, 2, {count(10, 1000)})][1:])")
-    before, after = ast.literal_eval(free)
+    before, after = map(int, printed.split())
     assert after == before
