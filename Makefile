@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: demo test test-full lint python demo-packages test-packages
+.PHONY: tables demo test test-full lint python demo-packages test-packages
 
 demo: .venv/.run
 	@$(BIN)/ibi demo
@@ -12,6 +12,9 @@ test: test-packages lint
 
 test-full: test-packages lint
 	$(BIN)/pytest -n 2 --full
+
+tables: .venv/.dev
+	$(BIN)/python -m ibi_tools.lab._tables README.md docs/speed.md
 
 lint: .venv/.dev .venv/stubs
 	$(BIN)/ruff check

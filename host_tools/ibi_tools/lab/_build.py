@@ -13,7 +13,7 @@ from ibi_tools._process import output, run
 
 MODULE = NATIVE_MODULES / "ristretto255"
 BENCH = Path(__file__).with_name("bench")
-BARE_METAL = ("-nostartfiles", "-Wl,--entry=0", "-T", BENCH / "bare_metal.ld")
+BARE_METAL = ("-static", "-nostartfiles", "-Wl,--entry=0", "-T", BENCH / "bare_metal.ld")
 
 Word = str | Path
 

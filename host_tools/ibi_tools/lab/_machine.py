@@ -35,7 +35,12 @@ class Run:
     result: int
     blocks: "array[int]"  # Block events, in order
     accesses: "array[int]"  # Access events, in order
-    residue: bytes  # the stack as the call left it, from the deepest byte that it changed
+    stack_memory: bytes
+
+    @property
+    def residue(self) -> bytes:
+        """The stack as the call left it, from the deepest byte that it changed."""
+        return self.stack_memory.lstrip(_PAINT)
 
     @property
     def stack(self) -> int:
@@ -77,7 +82,8 @@ class _Buffers:
 
 
 class Machine:
-    def __init__(self, core: Core, elf: Path) -> None:
+    def __init__(self, core: Core, elf: Path, *, watch_data: bool = True) -> None:
+        """Not watching data is some 30 times faster, but logs and checks no access."""
         self.core = core
         self.program = Program(elf)
         architecture, mode, model = core.unicorn
@@ -88,7 +94,9 @@ class Machine:
         for address, data in self.program.segments:
             self._uc.mem_write(address, data)
         self._blocks = _recorder.log_blocks(self._uc, core.convention.sp)
-        self._accesses = _recorder.log_accesses(self._uc, core.convention.pc)
+        self._accesses = (
+            _recorder.log_accesses(self._uc, core.convention.pc) if watch_data else None
+        )
         self._preserved = {
             register: 0xC0DE0000 + 0x101 * index
             for index, register in enumerate(core.convention.preserved.values())
@@ -122,7 +130,8 @@ class Machine:
             where = self.program.describe(uc.reg_read(convention.pc))
             raise self._fault(name, f"crashed near {where}: {error}") from None
         finally:
-            blocks, accesses = self._blocks.take(), self._accesses.take()
+            blocks = self._blocks.take()
+            accesses = self._accesses.take() if self._accesses else array("Q")
         if uc.reg_read(convention.pc) != _RETURN:
             raise self._fault(name, "did not return")
         if blocks and Block.of(blocks[-1]).address == _RETURN:
@@ -132,8 +141,8 @@ class Machine:
         for address, buffer in buffers.placed.values():
             if isinstance(buffer, bytearray) and buffer:
                 buffer[:] = self.read(address, len(buffer))
-        residue = self.read(STACK, STACK_TOP - STACK).lstrip(_PAINT)
-        return Run(uc.reg_read(convention.arguments[0]), blocks, accesses, residue)
+        stack = self.read(STACK, STACK_TOP - STACK)
+        return Run(uc.reg_read(convention.arguments[0]), blocks, accesses, stack)
 
     def _fault(self, name: str, what: str) -> Fault:
         return Fault(f"{name} on {self.core.title} {what}.")

@@ -35,8 +35,11 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
         cost = profiler.cost(run)
         costs.append(cost.without(operation.function) if operation.internal else cost)
     median = sorted(costs, key=lambda cost: cost.cycles)[len(costs) // 2]
+    figures = asdict(median)
+    if library in _peers.TITLES:
+        del figures["tables"]  # known only by watching data, which is slow
     return {
-        **asdict(median),
+        **figures,
         "stack": max(cost.stack for cost in costs),
         "samples": [cost.cycles for cost in costs],
         "elf": str(machine.program.path),
@@ -46,7 +49,7 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
 
 def measure_library(library: str, core: Core, elf: Path, names: Collection[str]) -> Json:
     """The figures of those operations that the library has."""
-    machine = Machine(core, elf)
+    machine = Machine(core, elf, watch_data=library not in _peers.TITLES)
     return {
         name: _measure_operation(library, machine, name)
         for name in names

@@ -1,0 +1,114 @@
+"""No secret steers a branch or an address, or stays on the stack, in the code that ships."""
+
+import re
+
+import pytest
+
+from ibi_tools.lab import _build, _peers
+from ibi_tools.lab._cores import CORES
+from ibi_tools.lab._machine import Machine
+from ibi_tools.lab._profile import Profiler
+from ibi_tools.lab._recorder import Access, Block
+from ibi_tools.lab._reference import G, H, J
+from support import native, operands
+from support.secret_calls import SECRET_CALLS, Call, secret_arguments
+
+MODELLED = [build for build in native.SHIPPED if build.split("-")[0] in CORES]
+PROVING_STACK, ANY_STACK = 2560, 4096
+
+
+def first_difference(a, b):
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((index for index, (x, y) in pairs if x != y), min(len(a), len(b)) - 1)
+
+
+def leaks(machine, function, calls):
+    """For each way in which the secrets show, where they first do."""
+    first, found = machine.call(function, *calls[0]), {}
+    Profiler(machine).cost(first)  # refuses any instruction whose time depends on its operands
+    for arguments in calls[1:]:
+        run = machine.call(function, *arguments)
+        if run.blocks != first.blocks:
+            block = Block.of(run.blocks[first_difference(run.blocks, first.blocks) - 1])
+            found.setdefault("branch", f"after {machine.program.describe(block.address)}")
+        elif run.accesses != first.accesses:
+            access = Access.of(run.accesses[first_difference(run.accesses, first.accesses)])
+            found.setdefault("address", machine.program.describe(access.address))
+        if run.residue != first.residue:
+            depth = max(len(run.residue), len(first.residue))
+            ours, theirs = (r.residue.rjust(depth, b"\xa5") for r in (run, first))
+            found.setdefault("stack", f"at sp-{depth - first_difference(ours, theirs)}")
+    return found
+
+
+def control(function):
+    return Call(function, 32, (operands.scalars,))
+
+
+def test_every_function_of_the_header_is_checked_or_named_vartime():
+    header = (_build.MODULE / "src" / "r255.h").read_text()
+    declared = set(re.findall(r"\b(r255_\w+)\(", header))
+    checked = {call.function for call in SECRET_CALLS.values()}
+    assert {name for name in declared if not name.endswith("_vartime")} == checked
+
+
+@pytest.mark.parametrize("case", SECRET_CALLS)
+@pytest.mark.parametrize("modelled", MODELLED)
+def test_secrets_give_one_trace_and_leave_one_stack(modelled, case, random, count):
+    call = SECRET_CALLS[case]
+    calls = secret_arguments(call, random, count(4 if "small" in modelled else 8, 200))
+    assert leaks(native.machine(modelled), call.function, calls) == {}
+
+
+@pytest.mark.parametrize("modelled", MODELLED)
+def test_stack_stays_within_its_bounds(modelled, random):
+    machine = native.machine(modelled, watch_data=False)
+    for case, call in SECRET_CALLS.items():
+        used = machine.call(call.function, *secret_arguments(call, random, 1)[0]).stack
+        assert used <= (PROVING_STACK if call.proves else ANY_STACK), case
+    points = [G, H, J, *operands.points(random, 9)[5:]]
+    terms = [word for point in points for word in (operands.scalars(random, 4)[3], point)]
+    run = machine.call("r255_multi_mult_vartime", bytearray(32), terms, len(points))
+    assert run.stack <= ANY_STACK
+
+
+def test_the_check_catches_libsodium_on_the_m0plus(random):
+    core = CORES["m0plus"]
+    machine = Machine(core, _peers.peer_elf("libsodium", core.architecture))
+    calls = secret_arguments(control("bench_base_mult"), random, 2)
+    # The compiler's 64-bit multiply branches on a carry.
+    assert re.search("__aeabi_lmul|__muldi3", leaks(machine, "bench_base_mult", calls)["branch"])
+
+
+@pytest.mark.parametrize(
+    ("function", "kind"),
+    [("leaky_look_up", "address"), ("leaky_branch", "branch"), ("leaky_stack", "stack")],
+)
+@pytest.mark.parametrize("core", CORES.values(), ids=CORES)
+def test_the_check_catches_a_deliberate_leak(core, function, kind, random):
+    words = ["-O2", native.LEAKY, "-nostdlib", *_build.BARE_METAL]
+    machine = Machine(core, _build.link("leaky", core.architecture, words))
+    assert list(leaks(machine, function, secret_arguments(control(function), random, 4))) == [kind]
+
+
+def under_valgrind(**options):
+    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
+    return native.serve(native.host_elf("-g", **options), "valgrind", *flags)
+
+
+# With no assembly to leave out, "portable" gives this machine the limbs of a 32-bit core.
+@pytest.mark.parametrize("options", [{}, {"small": True, "portable": True}], ids=str)
+def test_portable_code_passes_valgrind_with_secrets_undefined(options, random):
+    with under_valgrind(**options) as backend:
+        for call in SECRET_CALLS.values():
+            for arguments in secret_arguments(call, random, 2):
+                backend.call(call.function, *arguments)
+        # The same process must object to a leak, or its silence above means nothing.
+        with pytest.raises(native.ServerDied, match=r"(?s)uninitialised value.*leaky_look_up"):
+            backend.call("leaky_look_up", bytearray(1), native.Secret(32))
+
+
+def test_marking_a_secret_fails_without_valgrind():
+    with native.serve(native.host_elf("-g", small=False)) as backend:
+        with pytest.raises(native.ServerDied, match="Valgrind is not running"):
+            backend.call("leaky_look_up", bytearray(1), native.Secret(32))

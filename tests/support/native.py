@@ -1,0 +1,152 @@
+"""Every build of the native arithmetic, behind one way to call it.
+
+A back end's `call(name, *arguments, misalign=0)` takes arguments as `Machine.call` does, and
+returns the result register.
+"""
+
+import contextlib
+import os
+import struct
+import subprocess
+import tempfile
+from pathlib import Path
+
+from ibi_tools import _system
+from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools.lab import _build
+from ibi_tools.lab._cores import CORES
+from ibi_tools.lab._machine import Machine
+from ibi_tools.lab._program import Program
+
+SERVER = Path(__file__).with_name("native_server")
+LEAKY = SERVER / "leaky.c"
+SANITIZE = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+
+# A target, then "-small" for the small tables or "-portable" for C in place of its assembly.
+TARGETS = ("host", *CORES, "xtensa")
+SHIPPED = [f"{target}{size}" for target in TARGETS for size in ("", "-small")]
+BUILDS = [*SHIPPED, *(f"{target}-portable" for target in TARGETS)]
+
+_NUMBER, _BUFFER, _WORDS = range(3)
+
+
+class Secret(bytes):
+    """A buffer whose contents must not steer a branch or an address."""
+
+
+class ServerDied(Exception):
+    """The program ended in the middle of a call. The message is what it wrote to stderr."""
+
+
+def _options(build):
+    target, *options = build.split("-")
+    return target, dict.fromkeys(options, True)
+
+
+def machine(build, watch_data=True):
+    target, options = _options(build)
+    elf = _build.module_elf(CORES[target].architecture, **options)
+    return Machine(CORES[target], elf, watch_data=watch_data)
+
+
+class Emulated:
+    """Watches each function's first call and every unaligned one, and runs the rest at speed."""
+
+    died = False
+
+    def __init__(self, build):
+        self._watching, self._fast = machine(build), machine(build, watch_data=False)
+        self._called = set()
+        self.program = self._fast.program
+
+    def call(self, name, *arguments, misalign=0):
+        chosen = self._fast if name in self._called and not misalign else self._watching
+        self._called.add(name)
+        return chosen.call(name, *arguments, misalign=misalign).result
+
+
+class Served:
+    """Calls into a running native_server/server.c."""
+
+    def __init__(self, elf, process, errors):
+        self.program = Program(elf)
+        self._process, self._errors = process, errors
+
+    @property
+    def died(self):
+        return self._process.poll() is not None
+
+    def call(self, name, *arguments, misalign=0):
+        buffers, words = {}, [*arguments, *[None] * (4 - len(arguments))]
+        encoded = []
+        for word in words:  # an array's members join the end of the list
+            if isinstance(word, bytes | bytearray):
+                encoded += [_BUFFER, buffers.setdefault(id(word), (len(buffers), word))[0]]
+            elif isinstance(word, list):
+                encoded += [_WORDS, len(words)]
+                words += word
+            else:
+                encoded += [_NUMBER, word or 0]
+        address = self.program.by_name[name].address
+        request = struct.pack("<4I", address, misalign, len(buffers), len(words))
+        for _, buffer in buffers.values():
+            request += struct.pack("<2I", len(buffer), isinstance(buffer, Secret)) + buffer
+        os.write(self._process.stdin.fileno(), request + struct.pack(f"<{len(encoded)}I", *encoded))
+        result = int.from_bytes(self._read(4), "little")
+        for _, buffer in buffers.values():
+            contents = self._read(len(buffer))
+            if isinstance(buffer, bytearray):
+                buffer[:] = contents
+            assert contents == buffer, f"{name} changed an input"
+        return result
+
+    def _read(self, size):
+        data = self._process.stdout.read(size)
+        if len(data) < size:
+            status = self._process.wait()
+            self._errors.seek(0)
+            raise ServerDied(f"status {status}\n{self._errors.read().decode(errors='replace')}")
+        return data
+
+
+@contextlib.contextmanager
+def serve(elf, *launcher):
+    # Every buffer is freed, and the leak checker cannot run in some containers.
+    env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen([*launcher, elf], env=env, stderr=errors, **pipes) as process,
+    ):
+        try:
+            yield Served(elf, process, errors)
+        finally:
+            process.kill()
+
+
+def _server_elf(architecture, words, options):
+    words = [
+        *_build.module_words(**options),
+        _build.BENCH / "kernels.c",
+        SERVER / "server.c",
+        *words,
+    ]
+    return _build.link("server", ARCHITECTURES[architecture], words, [SERVER])
+
+
+def host_elf(*flags, **options):
+    _system.require("libc6-dev", "valgrind")  # for its header
+    # Without PIE, a function is at the address that its symbol gives.
+    return _server_elf("x64", [SERVER / "host.c", LEAKY, "-no-pie", *flags], options)
+
+
+def start(build):
+    """A context manager for the back end of one of BUILDS."""
+    target, options = _options(build)
+    if target == "host":
+        return serve(host_elf(*SANITIZE, **options))
+    if target == "xtensa":
+        _system.require("qemu-user")
+        elf = _server_elf("xtensawin", [SERVER / "xtensa.c", "-nostdlib"], options)
+        return serve(elf, "qemu-xtensa", "-cpu", "de212")
+    return contextlib.nullcontext(Emulated(build))
