@@ -18,6 +18,7 @@ class Architecture:
     flags: tuple[str, ...]
     package: str  # Debian's, for the compiler
     libc_package: str  # Debian's, for the C library that other people's code needs
+    libc_flags: tuple[str, ...] = ()  # what finds that library's headers
 
     @property
     def compiler(self) -> str:
@@ -61,6 +62,7 @@ ARCHITECTURES = {
             ("-march=rv32imc", "-mabi=ilp32", "-mno-relax", "-ffreestanding"),
             "gcc-riscv64-unknown-elf",
             "picolibc-riscv64-unknown-elf",
+            ("--specs=picolibc.specs",),
         ),
         _xtensa(),
         Architecture("x64", "", (), "gcc", "libc6-dev"),

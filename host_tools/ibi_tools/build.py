@@ -6,13 +6,14 @@ from pathlib import Path
 
 from ibi_tools import _micropython
 from ibi_tools._cache import cached, workspace
+from ibi_tools._loadable import build_module
 from ibi_tools._process import Command, output, run
 from ibi_tools._stage import Sources, staged
 from ibi_tools._system import require
 from ibi_tools.boards import Board, _Build, find_board
 from ibi_tools.errors import InputError
 
-__all__ = ["build_firmware"]
+__all__ = ["build_firmware", "build_module"]
 
 _RECIPE = "1"  # raise it when a change to this file changes the images
 _FLASH_START = "0x10000000"  # of RP2040 and RP2350

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.errors import InputError
 
 _Stock = Annotated[bool, typer.Option("--stock", help="Plain MicroPython, with nothing of ours.")]
 
@@ -35,18 +36,29 @@ def boards(json: JsonFlag = False) -> None:
 
 
 def build(
-    board: Annotated[str, typer.Option(help="A name from `ibi boards`.")],
+    board: Annotated[str | None, typer.Option(help="A name from `ibi boards`.")] = None,
+    arch: Annotated[
+        str | None, typer.Option(help="armv6m, armv7emsp, rv32imc, xtensawin or x64.")
+    ] = None,
     stock: _Stock = False,
+    small: Annotated[bool, typer.Option("--small", help="With --arch: smaller, slower.")] = False,
     json: JsonFlag = False,
 ) -> None:
-    """Build a board's firmware from source, and print where it is."""
-    from ibi_tools.build import build_firmware
+    """Build a board's firmware, or the loadable native module, and print where it is."""
+    from ibi_tools.build import build_firmware, build_module
 
-    image = build_firmware(board, stock=stock)
-    if json:
-        print_json({"board": board.lower(), "stock": stock, "path": str(image)})
+    if board and not (arch or small):
+        path = build_firmware(board, stock=stock)
+        facts = {"board": board.lower(), "stock": stock}
+    elif arch and not (board or stock):
+        path = build_module(arch, small=small)
+        facts = {"architecture": arch.lower(), "small": small}
     else:
-        print(image)
+        raise InputError("Give either --board BOARD [--stock] or --arch ARCH [--small].")
+    if json:
+        print_json({**facts, "path": str(path)})
+    else:
+        print(path)
 
 
 def emulate(

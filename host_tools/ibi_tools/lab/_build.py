@@ -1,21 +1,17 @@
 """Builds the native module's arithmetic, and its peers, without MicroPython around them."""
 
 import platform
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ibi_tools import _system
 from ibi_tools._architectures import Architecture
 from ibi_tools._cache import Input, cached
-from ibi_tools._paths import NATIVE_MODULES
+from ibi_tools._native import Word, module_words
 from ibi_tools._process import output, run
 
-MODULE = NATIVE_MODULES / "ristretto255"
 BENCH = Path(__file__).with_name("bench")
 BARE_METAL = ("-static", "-nostartfiles", "-Wl,--entry=0", "-T", BENCH / "bare_metal.ld")
-
-Word = str | Path
 
 
 def compiler_version(architecture: Architecture) -> str:
@@ -34,30 +30,6 @@ def link(
         run(f"Building {name} for {architecture.name}", [*command, "-o", folder / f"{name}.elf"])
 
     return cached(f"lab/{name}", [version, *command, *inputs], make) / f"{name}.elf"
-
-
-def module_flags(*, small: bool = False, portable: bool = False) -> list[str]:
-    return [
-        *(MODULE / "cflags.txt").read_text().split(),
-        *(["-DR255_SMALL"] if small else []),
-        *(["-DR255_PORTABLE"] if portable else []),
-    ]
-
-
-def module_words(*, small: bool = False, portable: bool = False) -> list[Word]:
-    """The flags and sources that compile the arithmetic as it ships."""
-
-    def generate(folder: Path) -> None:
-        run("Generating tables and kernels", [sys.executable, MODULE / "generate.py", folder])
-
-    generated = cached("lab/generated", [MODULE], generate)
-    return [
-        *module_flags(small=small, portable=portable),
-        *("-I", MODULE / "src"),
-        *sorted((MODULE / "src").glob("*.c")),
-        generated / "r255_tables.c",
-        generated / "r255_kernels.S",
-    ]
 
 
 def module_elf(architecture: Architecture, *, small: bool = False, portable: bool = False) -> Path:

@@ -8,8 +8,9 @@ from pathlib import Path
 from ibi_tools import _debian, _system
 from ibi_tools._architectures import Architecture
 from ibi_tools._cache import cached
+from ibi_tools._native import Word
 from ibi_tools._process import run
-from ibi_tools.lab._build import BARE_METAL, BENCH, Word, link
+from ibi_tools.lab._build import BARE_METAL, BENCH, link
 from ibi_tools.lab._operations import OPERATIONS
 
 _LIBSODIUM_SHA256 = "d59323c6b712a1519a5daf710b68f5e7fde57040845ffec53850911f10a5d4f4"

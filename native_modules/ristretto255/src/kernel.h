@@ -11,7 +11,7 @@
 #include "config.h"
 
 #if R255_RV32
-#define KERNEL_CALL "call r255_"
+#define KERNEL_CALL "jal r255_"
 #define KERNEL_ARG(n) "a" #n
 #define KERNEL_CLOBBERS                                                                            \
     "ra", "a4", "a5", "a6", "a7", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "s0", "s1", "s2",      \
