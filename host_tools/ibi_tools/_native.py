@@ -15,7 +15,7 @@ Word = str | Path
 def module_flags(*, small: bool = False, portable: bool = False) -> list[str]:
     return [
         *(MODULE / "cflags.txt").read_text().split(),
-        *(["-DR255_SMALL"] if small else []),
+        *((MODULE / "cflags-small.txt").read_text().split() if small else []),
         *(["-DR255_PORTABLE"] if portable else []),
     ]
 

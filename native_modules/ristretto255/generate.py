@@ -8,7 +8,12 @@ sys.dont_write_bytecode = True  # the sources may sit in an installed package
 from generators import m0plus, m33, rv32, tables  # noqa: E402
 
 _HEADER = '// Written by generate.py. Edit the generators, not this file.\n#include "config.h"\n'
-_NO_EXECUTABLE_STACK = '#ifdef __linux__\n.section .note.GNU-stack, "", %progbits\n#endif\n'
+# mpy_ld.py needs a symbol in every object, and Linux needs telling that the stack holds no code.
+_FOOTER = """.set r255_kernels, 0
+#ifdef __linux__
+.section .note.GNU-stack, "", %progbits
+#endif
+"""
 
 
 def main(folder: Path) -> None:
@@ -16,7 +21,7 @@ def main(folder: Path) -> None:
     kernels = "".join(f"#if {name}\n{core.source()}#endif\n" for name, core in back_ends.items())
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "r255_tables.c").write_text(_HEADER + tables.source())
-    (folder / "r255_kernels.S").write_text(_HEADER + kernels + _NO_EXECUTABLE_STACK)
+    (folder / "r255_kernels.S").write_text(_HEADER + kernels + _FOOTER)
 
 
 if __name__ == "__main__":

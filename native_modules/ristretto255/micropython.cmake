@@ -1,4 +1,5 @@
-# USER_C_MODULES for ports that build with CMake. -DR255_SMALL=1 selects the small tables.
+# USER_C_MODULES for ports that build with CMake. src/config.h explains -DR255_SMALL=1 and
+# -DR255_COMB_IN_RAM=1, which is the default on RP2040 and RP2350.
 set(R255_DIR ${CMAKE_CURRENT_LIST_DIR})
 set(R255_BUILD ${CMAKE_BINARY_DIR}/r255)
 
@@ -19,7 +20,11 @@ list(APPEND R255_SOURCES ${R255_BUILD}/r255_tables.c ${R255_BUILD}/r255_kernels.
 file(STRINGS ${R255_DIR}/cflags.txt R255_FLAGS)
 string(APPEND R255_FLAGS " -fno-lto -I${R255_DIR}/src")
 if(R255_SMALL)
-    string(APPEND R255_FLAGS " -DR255_SMALL")
+    file(STRINGS ${R255_DIR}/cflags-small.txt R255_SMALL_FLAGS)
+    string(APPEND R255_FLAGS " ${R255_SMALL_FLAGS}")
+endif()
+if(R255_COMB_IN_RAM OR (PICO_PLATFORM AND NOT R255_SMALL AND NOT DEFINED R255_COMB_IN_RAM))
+    string(APPEND R255_FLAGS " -DR255_COMB_IN_RAM")
 endif()
 set_source_files_properties(${R255_SOURCES} PROPERTIES COMPILE_FLAGS ${R255_FLAGS})
 

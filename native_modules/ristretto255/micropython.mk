@@ -1,8 +1,11 @@
-# USER_C_MODULES for ports that build with make. R255_SMALL=1 selects the small tables.
+# USER_C_MODULES for ports that build with make. src/config.h explains R255_SMALL=1 and
+# R255_COMB_IN_RAM=1.
 R255_DIR := $(USERMOD_DIR)
 R255_BUILD := $(BUILD)/r255
-R255_FLAGS := $(shell cat $(R255_DIR)/cflags.txt) -I$(R255_DIR)/src $(if $(R255_SMALL),-DR255_SMALL)
-R255_HEADERS := $(wildcard $(R255_DIR)/src/*.h) $(R255_DIR)/cflags.txt
+R255_FLAG_FILES := $(R255_DIR)/cflags.txt $(if $(R255_SMALL),$(R255_DIR)/cflags-small.txt)
+R255_FLAGS := $(shell cat $(R255_FLAG_FILES)) -I$(R255_DIR)/src
+R255_FLAGS += $(if $(R255_COMB_IN_RAM),-DR255_COMB_IN_RAM)
+R255_HEADERS := $(wildcard $(R255_DIR)/src/*.h) $(R255_FLAG_FILES)
 R255_OBJECTS := $(patsubst $(R255_DIR)/src/%.c,$(R255_BUILD)/%.o,$(wildcard $(R255_DIR)/src/*.c))
 
 SRC_USERMOD_C += $(R255_DIR)/binding.c

@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from ibi_tools._native import module_flags
 from ibi_tools.errors import InputError
 from ibi_tools.lab import _build, _peers
 from ibi_tools.lab._cores import CORES, Core
@@ -97,7 +98,7 @@ def measure(
         "title": model.title,
         "unit": model.unit,
         "compiler": f"{architecture.compiler} {_build.compiler_version(architecture)}",
-        "flags": [*architecture.flags, *_build.module_flags(small=small)],
+        "flags": [*architecture.flags, *module_flags(small=small)],
         "small": small,
         **_sizes(Program(elf)),
         "peers": {peer: _peers.TITLES[peer] for peer in theirs},

@@ -15,7 +15,7 @@ _SIGMAS = {
 
 
 def listing() -> Listing:
-    return Listing(".syntax unified", ".thumb", "R255_KERNEL_SECTION")
+    return Listing(".syntax unified", ".thumb", ".text")
 
 
 def sigma_terms(name: str, x: Pair) -> tuple[list[Term], list[Term]]:
@@ -50,12 +50,10 @@ class Words64:
         self._asm(f"adds {total[0]}, {term[0]}; adcs {total[1]}, {term[1]}")
 
 
-def burn_stack(asm: Listing) -> None:
+def burn_stack(asm: Listing, store_64_bytes: str) -> None:
     """Zero the r0 bytes below the stack pointer, a multiple of 64, and the scratch registers."""
     with asm.function("burn_stack"):
         asm("mov r12, sp; mov r1, sp; subs r0, r1, r0; mov sp, r0")
         asm("movs r1, #0; movs r2, #0; movs r3, #0")
         asm.line("1:")
-        for _ in range(5):
-            asm("stm r0!, {r1-r3}")
-        asm("stm r0!, {r1}; cmp r0, r12; bne 1b; mov sp, r0; bx lr")
+        asm(f"{store_64_bytes}; cmp r0, r12; bne 1b; mov sp, r0; bx lr")

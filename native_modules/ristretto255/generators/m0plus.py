@@ -310,6 +310,17 @@ def _comb_scan(asm: Listing, entries: int) -> None:
     asm(f"add sp, #{end + 4}; pop {{pc}}")
 
 
+def _apply_matrix(asm: Listing) -> None:
+    """`apply` of src/field_invert.c: the matrix at r2 times r1 pairs of 15-bit limbs at r0."""
+    asm("lsls r1, #3; adds r1, r0; mov r12, r1; ldm r2!, {r4-r7}; mov r8, r4; mov r9, r5")
+    asm("movs r4, #0; movs r5, #0")
+    asm.line("1:")
+    asm("ldr r1, [r0]; mov r3, r8; muls r3, r1; adds r4, r3; muls r1, r6; adds r5, r1")
+    asm("ldr r2, [r0, #4]; mov r3, r9; muls r3, r2; adds r4, r3; muls r2, r7; adds r5, r2")
+    asm("lsls r1, r4, #17; lsrs r1, #17; lsls r2, r5, #17; lsrs r2, #17; stm r0!, {r1, r2}")
+    asm("asrs r4, #15; asrs r5, #15; cmp r0, r12; bne 1b; stm r0!, {r4, r5}; bx lr")
+
+
 def _sha512_rounds(asm: Listing) -> None:
     """src/sha512.c has the same in C. r0 is the work array and r1 the round constants."""
     t, x, y = ("r1", "r2"), ("r3", "r4"), ("r5", "r6")
@@ -373,6 +384,7 @@ def source() -> str:
         ("multiply_128", _multiply_128),
         ("square_128", _square_128),
         ("multiply_add_128_kernel", _multiply_add_128),
+        ("apply_matrix_kernel", _apply_matrix),
         ("sha512_rounds_kernel", _sha512_rounds),
         ("fe_mul_kernel", _fe_mul),
         ("fe_sqr_kernel", _fe_sqr),
@@ -391,5 +403,5 @@ def source() -> str:
             asm.line(directive)
             _comb_scan(asm, entries)
         asm.line("#endif")
-    arm.burn_stack(asm)
+    arm.burn_stack(asm, "stm r0!, {r1-r3}; " * 5 + "stm r0!, {r1}")
     return str(asm)

@@ -200,6 +200,33 @@ def _comb_select(asm: Listing) -> None:
         asm(f"sel r6, r6, r5; str r6, [r0, #{64 + 4 * limb}]")
 
 
+def _window_scan(asm: Listing) -> None:
+    """r0 = entry i of the eight 32-word entries at r1, for r2 = 2^(i + 1); zeros for r2 = 1."""
+    totals, loads = _ALL[2:6], _ALL[6:10]
+    asm("mov lr, r2; add r12, r0, #128")
+    asm.line("1:")
+    for entry in range(8):
+        asm(f"ubfx r10, lr, #{entry + 1}, #1")
+        for i, word in enumerate(loads):
+            asm(f"ldr {word}, [r1, #{128 * entry + 4 * i}]")
+        for total, word in zip(totals, loads, strict=True):
+            asm(f"umlal {total}, {word}, {word}, r10" if entry else f"mul {total}, {word}, r10")
+    asm("stm r0!, {r2-r5}; adds r1, #16; cmp r0, r12; bne 1b")
+
+
+def _apply_matrix(asm: Listing) -> None:
+    """`apply` of src/field_invert.c: the matrix at r2 times r1 pairs of 30-bit limbs at r0."""
+    asm("add r1, r0, r1, lsl #3; ldm r2, {r8-r11}; movs r2, #0; movs r4, #0")
+    asm.line("1:")
+    asm("ldr r6, [r0]; ldr r7, [r0, #4]")
+    for at, (low, high, first, second) in enumerate((("r2", "r3", 8, 9), ("r4", "r5", 10, 11))):
+        asm(f"asrs {high}, {low}, #31")
+        asm(f"smlal {low}, {high}, r{first}, r6; smlal {low}, {high}, r{second}, r7")
+        asm(f"bic r12, {low}, #0xc0000000; str r12, [r0, #{4 * at}]")
+        asm(f"lsrs {low}, #30; orr {low}, {low}, {high}, lsl #2")
+    asm("adds r0, #8; cmp r0, r1; bne 1b; str r2, [r0]; str r4, [r0, #4]")
+
+
 def _sha512_rounds(asm: Listing) -> None:
     """src/sha512.c has the same in C. r0 is the work array and r1 the round constants."""
 
@@ -274,10 +301,15 @@ def source() -> str:
                 asm, [f"r{i}" for i in pointers], {sign: f"r{i}" for sign, i in outputs.items()}
             )
             asm("pop {pc}")
-    for name, body in (("comb_select", _comb_select), ("sha512_rounds", _sha512_rounds)):
+    for name, body in (
+        ("comb_select", _comb_select),
+        ("window_scan", _window_scan),
+        ("apply_matrix", _apply_matrix),
+        ("sha512_rounds", _sha512_rounds),
+    ):
         with asm.function(f"{name}_kernel"):
             asm("push {lr}")
             body(asm)
             asm("pop {pc}")
-    arm.burn_stack(asm)
+    arm.burn_stack(asm, "".join(f"str r1, [r0, #{4 * i}]; " for i in range(16)) + "adds r0, #64")
     return str(asm)

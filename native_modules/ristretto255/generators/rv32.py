@@ -88,8 +88,8 @@ def _fe_mul(asm: Listing) -> None:
             if i == 7:
                 p.regs.give(b[j])
         p.regs.give(a)
-        if i < 1:
-            p.spill(i)
+        if i == 0:
+            p.spill(0)  # the last rows are one register short
     p.reduce()
 
 
@@ -154,6 +154,23 @@ def _sum_and_difference(asm: Listing, pointers: list[str], outputs: dict[str, st
     asm("ret")
 
 
+def _comb_scan(asm: Listing) -> None:
+    """a0 = entry a2 of the a3 entries at a1. Every word is read, masked and summed."""
+    mask, word, totals = "a0", "a2", [*_ALL[4:], "ra"]
+    # a3 counts down, and meets the value at 8(sp) on the chosen entry.
+    asm("addi sp, sp, -16; sw a0, 0(sp); sw ra, 4(sp); sub a2, a3, a2; sw a2, 8(sp)")
+    for total in totals:
+        asm(f"li {total}, 0")
+    asm.line("1:")
+    asm(f"lw {mask}, 8(sp); sub {mask}, {mask}, a3; snez {mask}, {mask}; addi {mask}, {mask}, -1")
+    for i, total in enumerate(totals):
+        asm(f"lw {word}, {4 * i}(a1); and {word}, {word}, {mask}; add {total}, {total}, {word}")
+    asm(f"addi a1, a1, {4 * len(totals)}; addi a3, a3, -1; bnez a3, 1b; lw a0, 0(sp)")
+    for i, total in enumerate(totals):
+        asm(f"sw {total}, {4 * i}(a0)")
+    asm("lw ra, 4(sp); addi sp, sp, 16; ret")
+
+
 def _burn_stack(asm: Listing) -> None:
     """Zero the a0 bytes below the stack pointer, a multiple of 64, and the scratch registers."""
     asm("mv a1, sp; sub sp, sp, a0; li a0, 0")
@@ -167,14 +184,15 @@ def _burn_stack(asm: Listing) -> None:
 
 
 def source() -> str:
-    asm = Listing("R255_KERNEL_SECTION")
-    for name, body in (
-        ("fe_mul_kernel", _fe_mul),
-        ("fe_sqr_kernel", _fe_sqr),
-        ("burn_stack", _burn_stack),
-    ):
+    asm = Listing(".text")
+    for name, body in (("fe_mul_kernel", _fe_mul), ("burn_stack", _burn_stack)):
         with asm.function(name):
             body(asm)
+    asm.line("#ifndef R255_SMALL")
+    for name, body in (("fe_sqr_kernel", _fe_sqr), ("comb_scan_kernel", _comb_scan)):
+        with asm.function(name):
+            body(asm)
+    asm.line("#endif")
     for name, (pointers, outputs) in ADDITIONS.items():
         with asm.function(name):
             _sum_and_difference(

@@ -78,25 +78,40 @@ def _table(name: str, combs: int, teeth: int, layout: Layout) -> str:
     sums = [_signed_sums(powers[at : at + span : spacing]) for at in range(0, COMB_BITS, span)]
     overflow = curve.add(curve.negate(sums[-1][-1]), powers[COMB_BITS + 2 - spacing])
     words = _in_order([layout([_entry(point) for point in comb]) for comb in sums])
-    fields = f"{combs}, {spacing}, {_braces(_entry(overflow))}, {_braces(words)}"
-    return f"R255_HOT_DATA const comb_table r255_comb_{name} = {{{fields}}};\n"
+    fields = f"{combs}, {teeth}, {spacing}, {_braces(_entry(overflow))}, {_braces(words)}"
+    kind = "comb_table_g" if name == "g" else "const comb_table"
+    return f"{kind} r255_comb_{name} = {{{fields}}};\n"
+
+
+# A scan reads a whole comb, so the best number of teeth depends on the price of a load beside a
+# product's. The number of combs is then what the .mpy has room for, G's first. The Arm scans
+# are written for one number of teeth; J never meets a scan on Cortex-M0+.
+_SMALL = {"g": (3, 4), "h": (3, 4), "j": (1, 4)}
+_VARIANTS: list[tuple[str, Layout, dict[str, tuple[int, int]]]] = [
+    # condition, layout, (combs, teeth) of each generator
+    ("defined(R255_SMALL) && R255_M33", _as_polynomials, _SMALL | {"g": (7, 4)}),
+    ("defined(R255_SMALL) && R255_M0PLUS", _in_strips, _SMALL | {"g": (7, 4)}),
+    ("defined(R255_SMALL)", _in_order, _SMALL),
+    ("R255_M33", _as_polynomials, {"g": (21, 4), "h": (9, 4), "j": (3, 4)}),
+    ("R255_M0PLUS", _in_strips, {"g": (7, 6), "h": (2, 6), "j": (3, 4)}),
+    ("R255_RV32 || R255_XTENSA", _in_order, {"g": (6, 6), "h": (3, 4), "j": (1, 4)}),
+    ("1", _in_order, {"g": (3, 6), "h": (3, 4), "j": (1, 4)}),
+]
 
 
 def _tables() -> str:
-    variants: list[tuple[str, tuple[int, int, int], int, Layout]] = [
-        # condition, combs for G, H and J, teeth, layout
-        ("defined(R255_SMALL) && R255_M33", (7, 3, 1), 4, _as_polynomials),
-        ("defined(R255_SMALL) && R255_M0PLUS", (7, 3, 1), 4, _in_strips),
-        ("defined(R255_SMALL)", (7, 3, 1), 4, _in_order),
-        ("R255_M33", (21, 9, 3), 4, _as_polynomials),
-        ("R255_M0PLUS", (7, 3, 1), 6, _in_strips),
-        ("1", (7, 3, 1), 6, _in_order),
-    ]
     text = "#if 0\n"
-    for condition, combs, teeth, layout in variants:
-        text += f'#elif {condition}\n_Static_assert(COMB_TEETH == {teeth}, "see comb.h");\n'
-        text += "".join(_table(n, c, teeth, layout) for n, c in zip("ghj", combs, strict=True))
+    for condition, layout, shapes in _VARIANTS:
+        text += f"#elif {condition}\n"
+        text += "".join(_table(name, *shape, layout) for name, shape in shapes.items())
     return text + "#endif\n"
+
+
+def _odd_multiples() -> str:
+    g = curve.GENERATORS["g"]
+    entries = (f"{{.words = {_braces(_entry(curve.multiply(k, g)))}}}" for k in range(1, 64, 2))
+    table = f"const ge_affine r255_odd_multiples_g[32] = {{{', '.join(entries)}}};"
+    return f"#if MULT_G_WINDOW\n{table}\n#endif\n"
 
 
 def _cube_root(n: int) -> int:
@@ -109,6 +124,7 @@ def _cube_root(n: int) -> int:
 
 def _constants() -> str:
     field = {
+        "zero": 0,
         "one": 1,
         "d": D,
         "2d": 2 * D,
@@ -141,7 +157,7 @@ def _constants() -> str:
 
 
 def source() -> str:
-    includes = "".join(f'#include "{name}.h"\n' for name in ("comb", "r255", "sha512"))
+    includes = "".join(f'#include "{name}.h"\n' for name in ("comb", "mult", "sha512"))
     encodings = ", ".join(_braces(curve.encode(point)) for point in curve.GENERATORS.values())
     generators = f"const uint8_t r255_generators[3][32] = {{{encodings}}};\n"
-    return includes + generators + _constants() + _tables()
+    return includes + generators + _constants() + _tables() + _odd_multiples()

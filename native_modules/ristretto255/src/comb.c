@@ -1,11 +1,10 @@
 #include "comb.h"
 
-#define ENTRIES (1 << (COMB_TEETH - 1))
 #define ENTRY_WORDS 24
 
 typedef struct {
     const uint32_t *comb;
-    uint32_t index;
+    uint32_t entries, index;
     ct_mask negative;
 } comb_digit;
 
@@ -16,31 +15,35 @@ void comb_recode(comb_term *term, const comb_table *table, const uint8_t scalar[
 }
 
 R255_INLINE comb_digit digit(const comb_term *term, unsigned comb, unsigned doublings) {
-    unsigned spacing = term->table->spacing, position = comb * COMB_TEETH * spacing + doublings;
+    unsigned teeth = R255_M33 ? 4 : term->table->teeth, spacing = term->table->spacing;
+    unsigned entries = 1u << (teeth - 1), position = (comb + 1) * teeth * spacing + doublings;
     uint32_t bits = 0;
-#pragma GCC unroll 6
-    for (int tooth = 0; tooth < COMB_TEETH; tooth++, position += spacing) {
-        bits |= sc_bit(&term->digits, position) << tooth;
+    R255_UNROLL_WARM
+    for (unsigned tooth = teeth; tooth; tooth--) {
+        position -= spacing;
+        bits = 2 * bits + sc_bit(&term->digits, position);
     }
-    ct_mask negative = ct_opaque((bits >> (COMB_TEETH - 1)) - 1);
-    const uint32_t *words = term->table->words + comb * ENTRIES * ENTRY_WORDS;
-    return (comb_digit){words, (bits ^ negative) & (ENTRIES - 1), negative};
+    ct_mask negative = ct_is_negative(bits - entries);
+    const uint32_t *words = term->table->words + comb * entries * ENTRY_WORDS;
+    return (comb_digit){words, entries, (bits ^ negative) & (entries - 1), negative};
 }
 
-static R255_NOINLINE void select_entry(ge_affine *r, const comb_term *term, unsigned comb,
-                                       unsigned doublings) {
+R255_INLINE void select_entry(ge_affine *r, const comb_term *term, unsigned comb,
+                              unsigned doublings) {
     comb_digit d = digit(term, comb, doublings);
 #if R255_M33
     KERNEL_4(comb_select, r, d.comb, d.index, d.negative);
 #else
 #if R255_M0PLUS
     KERNEL_3(comb_scan, r, d.comb, d.index);
+#elif R255_RV32 && !defined(R255_SMALL)
+    KERNEL_4(comb_scan, r, d.comb, d.index, d.entries);
 #else
-    ct_lookup(r->words, d.comb, ENTRIES, ENTRY_WORDS, R255_RV32 ? 24 : 8, 1u << d.index);
+    ct_lookup(r->words, d.comb, d.entries, ENTRY_WORDS, 1u << d.index);
 #endif
     ct_swap_8(r->plus.limb, r->minus.limb, d.negative);
     // -t is ~t - 37 modulo 2^256 - 38. The generator checks that no entry borrows.
-#pragma GCC unroll 8
+    R255_UNROLL_HOT
     for (int i = 0; i < 8; i++) {
         r->dxy.limb[i] ^= d.negative;
     }
@@ -78,17 +81,14 @@ void comb_mult(ge_sum *r, const comb_term *terms, int count) {
                 if (taken > 1) {
                     ge_from_sum_inline(&p, &sum);
                 }
-                ge_add_affine(&sum, &p, &p.z, &entry, false);
+                ge_add_entry_inline(&sum, &p, &p.z, &entry, false);
             }
         }
         if (doublings) {
             ge_double(&sum, 1);
         }
     }
-    fe_copy(&r->e, &sum.e);
-    fe_copy(&r->f, &sum.f);
-    fe_copy(&r->g, &sum.g);
-    fe_copy(&r->h, &sum.h);
+    ge_set_sum(r, &sum.e, &sum.f, &sum.g, &sum.h);
 }
 
 // Returns whether the entry is to be subtracted.
@@ -102,7 +102,8 @@ R255_INLINE bool select_vartime(ge_affine *r, const comb_term *term, unsigned co
     enum { STRIP = R255_M0PLUS ? 6 : ENTRY_WORDS };
     comb_digit d = digit(term, comb, doublings);
     const uint32_t *strip = d.comb + d.index * STRIP;
-    for (int at = 0; at < ENTRY_WORDS; at += STRIP, strip += ENTRIES * STRIP) {
+    for (int at = 0; at < ENTRY_WORDS; at += STRIP, strip += d.entries * STRIP) {
+        R255_ROLLED
         for (int i = 0; i < STRIP; i++) {
             r->words[at + i] = strip[i];
         }
@@ -117,6 +118,6 @@ void comb_add_vartime(ge_sum *r, const comb_term *term, unsigned doublings) {
         ge p;
         bool subtract = select_vartime(&entry, term, comb, doublings);
         ge_from_sum(&p, r);
-        ge_add_affine(r, &p, &p.z, &entry, subtract);
+        ge_add_entry(r, &p, &p.z, &entry, subtract);
     }
 }

@@ -2,7 +2,7 @@
 //
 // A scalar k is recoded as k' = k + (2^252 - 1)/2 modulo L. Reading each of the 252 low bits of k'
 // as ±1 gives 2k, so the tables hold multiples of a quarter of the generator and the result is
-// half of the product. The bits are dealt out to `combs` combs of COMB_TEETH teeth, `spacing` bits
+// half of the product. The bits are dealt out to `combs` combs of `teeth` teeth, `spacing` bits
 // apart. An entry is the signed sum of one comb's teeth; only those with a positive top tooth are
 // stored. The cost is combs * spacing additions and spacing - 1 doublings.
 //
@@ -15,20 +15,19 @@
 #include "edwards.h"
 #include "scalar.h"
 
-// A scan reads a whole comb, so the best size depends on the price of a load beside a product's.
-#if R255_M33 || defined(R255_SMALL)
-#define COMB_TEETH 4
-#else
-#define COMB_TEETH 6
-#endif
-
 typedef struct {
-    uint32_t combs, spacing;
+    uint32_t combs, teeth, spacing;
     uint32_t overflow[24];
     uint32_t words[]; // in the order that the back end's scan reads: see generators/tables.py
 } comb_table;
 
-extern const comb_table r255_comb_g, r255_comb_h, r255_comb_j;
+#ifdef R255_COMB_IN_RAM
+typedef comb_table comb_table_g;
+#else
+typedef const comb_table comb_table_g;
+#endif
+extern comb_table_g r255_comb_g;
+extern const comb_table r255_comb_h, r255_comb_j;
 
 typedef struct {
     const comb_table *table;

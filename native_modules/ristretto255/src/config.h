@@ -1,7 +1,9 @@
 // Picks the back end from the compiler's target. Included by C and by assembly.
 //
-// R255_PORTABLE   use no assembly
-// R255_SMALL      use the small tables
+// R255_PORTABLE      Use no assembly and no 64-bit type.
+// R255_SMALL         Use small tables and rolled loops.
+// R255_COMB_IN_RAM   Keep G's table in RAM. A multiplication reads all of it several times over,
+//                    so in external flash behind a smaller cache nearly every read would miss.
 #ifndef R255_CONFIG_H
 #define R255_CONFIG_H
 
@@ -52,8 +54,19 @@
 #define R255_WIDE 0
 #endif
 
-#define R255_KERNEL_SECTION .text
-#define R255_HOT_DATA
+// A .mpy is copied to RAM, so a loop is unrolled only where that pays for its size. Cortex-M33's
+// tables are the smallest, which leaves it room to unroll loops that run just a few times a call.
+#define R255_ROLLED _Pragma("GCC unroll 1")
+#ifdef R255_SMALL
+#define R255_UNROLL_HOT R255_ROLLED
+#else
+#define R255_UNROLL_HOT _Pragma("GCC unroll 32")
+#endif
+#if R255_M33
+#define R255_UNROLL_WARM R255_UNROLL_HOT
+#else
+#define R255_UNROLL_WARM R255_ROLLED
+#endif
 
 #define R255_INLINE static inline __attribute__((always_inline))
 #define R255_NOINLINE __attribute__((noinline))

@@ -8,6 +8,39 @@ void ct_move(uint32_t *r, const uint32_t *a, size_t words, ct_mask mask) {
     }
 }
 
+void ct_swap_8(uint32_t a[8], uint32_t b[8], ct_mask mask) {
+    R255_UNROLL_HOT
+    for (int i = 0; i < 8; i++) {
+        uint32_t x = a[i], y = b[i], difference = (x ^ y) & mask;
+        a[i] = x ^ difference;
+        b[i] = y ^ difference;
+    }
+}
+
+void ct_lookup(uint32_t *out, const uint32_t *table, size_t entries, size_t words,
+               uint32_t chosen) {
+    enum { WIDTH = R255_M0PLUS ? 4 : 8 }; // words gathered in one pass: the registers hold them
+    for (const uint32_t *first = table; first != table + words; first += WIDTH, out += WIDTH) {
+        uint32_t sum[WIDTH], rest = chosen;
+#pragma GCC unroll 8
+        for (int i = 0; i < WIDTH; i++) {
+            sum[i] = 0;
+        }
+        for (const uint32_t *entry = first; entry != first + entries * words; entry += words) {
+            ct_mask mask = ct_from_bit(rest & 1);
+            rest >>= 1;
+#pragma GCC unroll 8
+            for (int i = 0; i < WIDTH; i++) {
+                sum[i] |= entry[i] & mask;
+            }
+        }
+#pragma GCC unroll 8
+        for (int i = 0; i < WIDTH; i++) {
+            out[i] = sum[i];
+        }
+    }
+}
+
 bool r255_equal(const uint8_t *a, const uint8_t *b, size_t size) {
     uint32_t difference = 0;
     for (size_t i = 0; i < size; i++) {

@@ -34,41 +34,13 @@ R255_INLINE ct_mask ct_is_zero(uint32_t x) {
 #define ct_move r255_ct_move
 void ct_move(uint32_t *r, const uint32_t *a, size_t words, ct_mask mask);
 
-R255_INLINE void ct_swap_8(uint32_t a[8], uint32_t b[8], ct_mask mask) {
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; i++) {
-        uint32_t x = a[i], y = b[i], difference = (x ^ y) & mask;
-        a[i] = x ^ difference;
-        b[i] = y ^ difference;
-    }
-}
+#define ct_swap_8 r255_ct_swap_8
+void ct_swap_8(uint32_t a[8], uint32_t b[8], ct_mask mask);
 
 // Reads every entry, and keeps entry i if bit i of `chosen` is set. No bit set gives zeros. An
-// entry has `words` words; `width` divides that, and is how many of them fit in registers.
-R255_INLINE void ct_lookup(uint32_t *out, const uint32_t *table, int entries, int words, int width,
-                           uint32_t chosen) {
-    for (int at = 0; at < words; at += width) {
-        uint32_t sum[24], rest = chosen;
-#pragma GCC unroll 24
-        for (int i = 0; i < width; i++) {
-            sum[i] = 0;
-        }
-        const uint32_t *entry = table + at, *end = entry + entries * words;
-        do {
-            ct_mask mask = ct_from_bit(rest & 1);
-#pragma GCC unroll 24
-            for (int i = 0; i < width; i++) {
-                sum[i] |= entry[i] & mask;
-            }
-            rest >>= 1;
-            entry += words;
-        } while (entry != end);
-#pragma GCC unroll 24
-        for (int i = 0; i < width; i++) {
-            out[at + i] = sum[i];
-        }
-    }
-}
+// entry has `words` words, a multiple of 8.
+#define ct_lookup r255_ct_lookup
+void ct_lookup(uint32_t *out, const uint32_t *table, size_t entries, size_t words, uint32_t chosen);
 
 // Zeroes that many bytes below the caller's frame: a multiple of 64. Nothing else wipes a local
 // variable, because this also reaches what the compiler spilled. The work must have been done in

@@ -1,10 +1,14 @@
 #include "edwards.h"
 
+R255_NOINLINE void ge_set_sum(ge_sum *r, const fe *e, const fe *f, const fe *g, const fe *h) {
+    fe_copy(&r->e, e);
+    fe_copy(&r->f, f);
+    fe_copy(&r->g, g);
+    fe_copy(&r->h, h);
+}
+
 void ge_set_neutral(ge_sum *r) {
-    fe_sub(&r->e, &r255_fe_one, &r255_fe_one);
-    fe_copy(&r->f, &r255_fe_one);
-    fe_copy(&r->g, &r255_fe_one);
-    fe_copy(&r->h, &r255_fe_one);
+    ge_set_sum(r, &r255_fe_zero, &r255_fe_one, &r255_fe_one, &r255_fe_one);
 }
 
 void ge_from_sum(ge *r, const ge_sum *p) {
@@ -17,10 +21,22 @@ void ge_cache(ge_cached *r, const ge *p) {
     fe_add(&r->z, &p->z, &p->z);
 }
 
+void ge_uncache(ge_sum *r, const ge_cached *q, bool negate) {
+    const fe *plus = &q->scaled.plus, *minus = &q->scaled.minus;
+    fe_add_sub(&r->h, &r->e, negate ? minus : plus, negate ? plus : minus);
+    fe_copy(&r->f, &q->z);
+    fe_copy(&r->g, &q->z);
+}
+
+R255_NOINLINE void ge_add_entry(ge_sum *r, const ge *p, const fe *z, const ge_affine *q,
+                                bool subtract) {
+    ge_add_entry_inline(r, p, z, q, subtract);
+}
+
 void ge_add(ge_sum *r, const ge *p, const ge_cached *q, bool subtract) {
     fe z;
     fe_mul(&z, &p->z, &q->z);
-    ge_add_affine(r, p, &z, &q->scaled, subtract);
+    ge_add_entry(r, p, &z, &q->scaled, subtract);
 }
 
 void ge_double(ge_sum *r, int times) {

@@ -35,20 +35,29 @@ typedef union {
     uint32_t words[32];
 } ge_cached;
 
+#define ge_set_sum r255_ge_set_sum
 #define ge_set_neutral r255_ge_set_neutral
 #define ge_from_sum r255_ge_from_sum
 #define ge_cache r255_ge_cache
+#define ge_uncache r255_ge_uncache
 #define ge_add r255_ge_add
+#define ge_add_entry r255_ge_add_entry
 #define ge_double r255_ge_double
 
+void ge_set_sum(ge_sum *r, const fe *e, const fe *f, const fe *g, const fe *h);
 void ge_set_neutral(ge_sum *r);
 void ge_from_sum(ge *r, const ge_sum *p);
 void ge_cache(ge_cached *r, const ge *p);
+// r = q, or -q. `negate` is public.
+void ge_uncache(ge_sum *r, const ge_cached *q, bool negate);
 // r = p + q, or p - q. `subtract` is public.
 void ge_add(ge_sum *r, const ge *p, const ge_cached *q, bool subtract);
+// The same for a table entry. z is p's Z, times q's if it has one.
+void ge_add_entry(ge_sum *r, const ge *p, const fe *z, const ge_affine *q, bool subtract);
 // r = 2^times r, for times of 1 or more.
 void ge_double(ge_sum *r, int times);
 
+// The comb's loop has its own copies, where every operand is a fixed place on the stack.
 R255_INLINE void ge_from_sum_inline(ge *r, const ge_sum *p) {
     fe_mul(&r->x, &p->e, &p->f);
     fe_mul(&r->y, &p->g, &p->h);
@@ -56,9 +65,8 @@ R255_INLINE void ge_from_sum_inline(ge *r, const ge_sum *p) {
     fe_mul(&r->t, &p->e, &p->h);
 }
 
-// r = p + q, or p - q, where p's Z has already been multiplied by q's.
-R255_INLINE void ge_add_affine(ge_sum *r, const ge *p, const fe *z, const ge_affine *q,
-                               bool subtract) {
+R255_INLINE void ge_add_entry_inline(ge_sum *r, const ge *p, const fe *z, const ge_affine *q,
+                                     bool subtract) {
     fe a, b;
     fe_add_sub(&b, &a, &p->y, &p->x);
     fe_mul(&a, &a, subtract ? &q->plus : &q->minus);

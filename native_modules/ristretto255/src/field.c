@@ -1,8 +1,6 @@
 // Field operations that every back end shares.
 #include "field.h"
 
-static const fe zero = {{0}};
-
 // Calls that save the registers, for code whose size matters more than its speed.
 static R255_NOINLINE void mul(fe *r, const fe *a, const fe *b) {
     fe_mul(r, a, b);
@@ -13,7 +11,7 @@ void fe_copy(fe *r, const fe *a) {
 }
 
 void fe_negate(fe *r, const fe *a) {
-    fe_sub(r, &zero, a);
+    fe_sub(r, &r255_fe_zero, a);
 }
 
 void fe_negate_if(fe *r, ct_mask mask) {
@@ -28,7 +26,7 @@ void fe_abs(fe *r) {
 
 // r = (a mod 2^255) + small.
 static void add_to_255_bits(fe *r, const fe *a, uint32_t small) {
-#pragma GCC unroll 7
+    R255_UNROLL_WARM
     for (int i = 0; i < 7; i++) {
         r->limb[i] = limb_add(a->limb[i], 0, &small);
     }

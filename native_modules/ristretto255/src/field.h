@@ -12,9 +12,9 @@ typedef struct {
     uint32_t limb[8];
 } fe;
 
-extern const fe r255_fe_one, r255_fe_d, r255_fe_2d, r255_fe_sqrt_m1, r255_fe_sqrt_ad_minus_one,
-    r255_fe_invsqrt_a_minus_d, r255_fe_one_minus_d_sq, r255_fe_d_minus_one_sq,
-    r255_fe_divstep_scale;
+extern const fe r255_fe_zero, r255_fe_one, r255_fe_d, r255_fe_2d, r255_fe_sqrt_m1,
+    r255_fe_sqrt_ad_minus_one, r255_fe_invsqrt_a_minus_d, r255_fe_one_minus_d_sq,
+    r255_fe_d_minus_one_sq, r255_fe_divstep_scale;
 
 // The back end: generators/ for cores with kernels, else field_portable.c.
 #if R255_KERNELS
@@ -31,7 +31,11 @@ R255_INLINE void fe_mul(fe *r, const fe *a, const fe *b) {
 }
 
 R255_INLINE void fe_sqr(fe *r, const fe *a) {
+#if R255_RV32 && defined(R255_SMALL)
+    KERNEL_3(fe_mul, r, a, a);
+#else
     KERNEL_2(fe_sqr, r, a);
+#endif
 }
 #else
 #define fe_add r255_fe_add

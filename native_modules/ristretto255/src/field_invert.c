@@ -40,10 +40,10 @@ static R255_NOINLINE int32_t fifteen_steps(matrix *m, int32_t zeta, uint32_t f, 
     // A row travels in one word, as u + 2^16 v. Entries lie in (-2^15, 2^15]: a row reaches the
     // full magnitude in one entry only by doubling (1, 0) or (0, 1).
     uint32_t uv = 1, qr = 1 << 16;
-#if R255_M33
-#pragma GCC unroll 15
+#if R255_M33 || defined(R255_SMALL)
+    R255_UNROLL_HOT
 #else
-#pragma GCC unroll 5
+#pragma GCC unroll 3
 #endif
     for (int i = 0; i < 15; i++) {
         ct_mask odd = ct_is_negative(g << 31);
@@ -83,7 +83,10 @@ R255_INLINE int32_t batch_of_steps(matrix *m, int32_t zeta, uint32_t f, uint32_t
 }
 
 // Applies the matrix to `count` limbs, and puts what carries out of them in the next.
-static R255_NOINLINE void apply(pair *limbs, int count, const matrix *m) {
+static void apply(pair *limbs, int count, const matrix *m) {
+#if R255_M0PLUS || R255_M33
+    KERNEL_3(apply_matrix, limbs, count, m);
+#else
     const int32_t u = m->u, v = m->v, q = m->q, r = m->r;
     const pair *end = limbs + count;
     sum x = 0, y = 0;
@@ -98,6 +101,7 @@ static R255_NOINLINE void apply(pair *limbs, int count, const matrix *m) {
         y >>= BITS;
     } while (limbs != end);
     *limbs = (pair){(int32_t)x, (int32_t)y};
+#endif
 }
 
 // Adds the limb above the top one in at the bottom.

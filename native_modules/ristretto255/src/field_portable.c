@@ -3,13 +3,6 @@
 
 #if !R255_KERNELS
 
-// Unrolling is what makes Xtensa fast; the small build does without.
-#ifdef R255_SMALL
-#define UNROLLED
-#else
-#define UNROLLED _Pragma("GCC unroll 16")
-#endif
-
 // Clears bit 31 of the top limb, and returns 19 times everything from that bit up.
 R255_INLINE uint32_t fold_top(uint32_t *top, uint32_t above) {
     uint32_t folded = 19 * (2 * above + (*top >> 31));
@@ -21,7 +14,7 @@ R255_INLINE uint32_t fold_top(uint32_t *top, uint32_t above) {
 void fe_add(fe *r, const fe *a, const fe *b) {
     uint32_t above = 0, top = limb_add(a->limb[7], b->limb[7], &above);
     uint32_t carry = fold_top(&top, above);
-    UNROLLED
+    R255_UNROLL_HOT
     for (int i = 0; i < 7; i++) {
         r->limb[i] = limb_add(a->limb[i], b->limb[i], &carry);
     }
@@ -32,7 +25,7 @@ void fe_add(fe *r, const fe *a, const fe *b) {
 void fe_sub(fe *r, const fe *a, const fe *b) {
     uint32_t above = 0, top = limb_add(~a->limb[7], b->limb[7], &above);
     uint32_t carry = fold_top(&top, above);
-    UNROLLED
+    R255_UNROLL_HOT
     for (int i = 0; i < 7; i++) {
         r->limb[i] = ~limb_add(~a->limb[i], b->limb[i], &carry);
     }
@@ -43,7 +36,7 @@ void fe_sub(fe *r, const fe *a, const fe *b) {
 static void reduce(fe *r, const uint32_t wide[16]) {
     uint32_t above = 0, top = limb_mul_add(wide[15], 38, wide[7], &above);
     uint32_t carry = fold_top(&top, above);
-    UNROLLED
+    R255_UNROLL_HOT
     for (int i = 0; i < 7; i++) {
         r->limb[i] = limb_mul_add(wide[8 + i], 38, wide[i], &carry);
     }
@@ -60,10 +53,10 @@ R255_INLINE void add_product(column *low, column *high, uint32_t a, uint32_t b) 
 void fe_mul(fe *r, const fe *a, const fe *b) {
     uint32_t wide[16];
     column sum = {0, 0};
-    UNROLLED
+    R255_UNROLL_HOT
     for (int k = 0; k < 15; k++) {
         column next = {0, 0};
-        UNROLLED
+        R255_UNROLL_HOT
         for (int i = 0; i < 8; i++) {
             if (k - i >= 0 && k - i < 8) {
                 add_product(&sum, &next, a->limb[i], b->limb[k - i]);
@@ -80,10 +73,10 @@ void fe_mul(fe *r, const fe *a, const fe *b) {
 void fe_sqr(fe *r, const fe *a) {
     uint32_t wide[16], carry = 0, square_high = 0;
     column cross = {0, 0};
-    UNROLLED
+    R255_UNROLL_HOT
     for (int k = 0; k < 16; k++) {
         column next = {0, 0};
-        UNROLLED
+        R255_UNROLL_HOT
         for (int i = 0; i < 7; i++) {
             if (i < k - i && k - i < 8) {
                 add_product(&cross, &next, a->limb[i], a->limb[k - i]);

@@ -2,7 +2,7 @@
 
 void limbs_add(uint32_t r[8], const uint32_t a[8], const uint32_t b[8], ct_mask mask) {
     uint32_t carry = 0;
-#pragma GCC unroll 8
+    R255_UNROLL_WARM
     for (int i = 0; i < 8; i++) {
         r[i] = limb_add(a[i], b[i] & mask, &carry);
     }
@@ -10,22 +10,15 @@ void limbs_add(uint32_t r[8], const uint32_t a[8], const uint32_t b[8], ct_mask 
 
 ct_mask limbs_sub(uint32_t r[8], const uint32_t a[8], const uint32_t b[8]) {
     uint32_t carry = 1;
-#pragma GCC unroll 8
+    R255_UNROLL_WARM
     for (int i = 0; i < 8; i++) {
         r[i] = limb_add(a[i], ~b[i], &carry);
     }
     return ct_opaque(carry - 1);
 }
 
-typedef uint32_t __attribute__((may_alias)) byte_word;
-
-// Where a buffer lies is public, and MicroPython's heap aligns nearly all of them.
-R255_INLINE int is_aligned(const uint8_t *bytes) {
-    return ((uintptr_t)bytes & 3) == 0;
-}
-
-static void copy_words(byte_word *to, const byte_word *from) {
-#pragma GCC unroll 8
+static void copy_words(uint32_t *to, const uint32_t *from) {
+    R255_UNROLL_HOT
     for (int i = 0; i < 8; i++) {
         to[i] = from[i];
     }
@@ -38,16 +31,16 @@ static void copy_bytes(uint8_t *to, const uint8_t *from) {
 }
 
 void limbs_load(uint32_t r[8], const uint8_t bytes[32]) {
-    if (is_aligned(bytes)) {
-        copy_words(r, (const byte_word *)bytes);
+    if (limbs_aligned(bytes)) {
+        copy_words(r, (const uint32_t *)bytes);
     } else {
         copy_bytes((uint8_t *)r, bytes);
     }
 }
 
 void limbs_store(uint8_t bytes[32], const uint32_t a[8]) {
-    if (is_aligned(bytes)) {
-        copy_words((byte_word *)bytes, a);
+    if (limbs_aligned(bytes)) {
+        copy_words((uint32_t *)bytes, a);
     } else {
         copy_bytes(bytes, (const uint8_t *)a);
     }

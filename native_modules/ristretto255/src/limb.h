@@ -88,4 +88,10 @@ void limbs_load(uint32_t r[8], const uint8_t bytes[32]);
 #define limbs_store r255_limbs_store
 void limbs_store(uint8_t bytes[32], const uint32_t a[8]);
 
+// Where a buffer lies is public, and MicroPython's heap aligns nearly all of them. Reading bytes
+// as limbs relies on -fno-strict-aliasing.
+R255_INLINE int limbs_aligned(const uint8_t *bytes) {
+    return ((uintptr_t)bytes & 3) == 0;
+}
+
 #endif

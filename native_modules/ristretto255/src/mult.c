@@ -13,21 +13,22 @@ void ge_progression(ge_cached table[8], ge *first, const ge_cached *step) {
     }
 }
 
-// r = digit * P, negated if `flip`, for a digit from -8 to 8 and a table of P to 8P.
-static R255_NOINLINE void select_multiple(ge_cached *r, const ge_cached table[8], uint32_t digit,
-                                          ct_mask flip) {
+// r = digit * P, negated if `flip`, for a digit from -8 to 8 and a table of P to 8P. Its 2dT is
+// left as it was; the mask that comes back says whether that has the wrong sign.
+static R255_NOINLINE ct_mask select_multiple(ge_cached *r, const ge_cached table[8], uint32_t digit,
+                                             ct_mask flip) {
     ct_mask negative = ct_is_negative(digit);
     uint32_t chosen = 1u << ((digit ^ negative) - negative);
-    ct_lookup(r->words, (const uint32_t *)table, 8, 32,
-              R255_RV32     ? 16
-              : R255_M0PLUS ? 4
-                            : 8,
-              chosen >> 1);
+#if R255_M33
+    KERNEL_3(window_scan, r, table, chosen);
+#else
+    ct_lookup(r->words, (const uint32_t *)table, 8, 32, chosen >> 1);
+#endif
     r->scaled.plus.limb[0] |= chosen & 1; // no entry was chosen: the neutral element
     r->scaled.minus.limb[0] |= chosen & 1;
     r->z.limb[0] |= 2 * (chosen & 1);
     ct_swap_8(r->scaled.plus.limb, r->scaled.minus.limb, negative ^ flip);
-    fe_negate_if(&r->scaled.dxy, negative ^ flip);
+    return negative ^ flip;
 }
 
 void mult_half(ge_sum *r, const uint8_t scalar[32], ge *p) {
@@ -47,15 +48,14 @@ void mult_half(ge_sum *r, const uint8_t scalar[32], ge *p) {
     ge_cached table[8], addend;
     ge_progression(table, p, &table[0]);
 
-    // The top digit's multiple has x = (plus - minus)/z and y = (plus + minus)/z.
     select_multiple(&addend, table, k.limb[7] >> 24, flip);
-    fe_add_sub(&r->h, &r->e, &addend.scaled.plus, &addend.scaled.minus);
-    fe_copy(&r->f, &addend.z);
-    fe_copy(&r->g, &addend.z);
+    ge_uncache(r, &addend, false);
     for (int i = 61; i >= 0; i--) {
         ge_double(r, 4);
-        select_multiple(&addend, table, (k.limb[i / 8] >> 4 * (i % 8) & 15) - 8, flip);
+        ct_mask negative =
+            select_multiple(&addend, table, (k.limb[i / 8] >> 4 * (i % 8) & 15) - 8, flip);
         ge_from_sum(p, r);
         ge_add(r, p, &addend, false);
+        ct_swap_8(r->f.limb, r->g.limb, negative); // what negating 2dT would have done
     }
 }

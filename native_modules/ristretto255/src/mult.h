@@ -5,6 +5,15 @@
 #include "edwards.h"
 #include "r255.h"
 
+// Beside another point, G gets the doublings for nothing and does better with a window than with
+// its comb. Cortex-M0+ spends that room on the comb.
+#if defined(R255_SMALL) || R255_M0PLUS
+#define MULT_G_WINDOW 0
+#else
+#define MULT_G_WINDOW 1
+#endif
+extern const ge_affine r255_odd_multiples_g[32];
+
 #define mult_half r255_mult_half
 #define multi_mult_half_vartime r255_multi_mult_half_vartime
 

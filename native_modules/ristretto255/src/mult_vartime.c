@@ -3,100 +3,160 @@
 #include "mult.h"
 #include "ristretto.h"
 
-// Each point takes 1.25 KB of stack, so a longer sum goes in several rounds.
+// Each point takes over 1 KB of stack, so a longer sum goes in several rounds.
 #define POINTS_PER_ROUND 2
-#define DIGITS 254
+
+// A non-adjacent form of half a scalar, lowest digit first. Its digits are odd and at least five
+// places apart, and the last is in place 253 at most.
+typedef struct {
+    struct {
+        uint8_t place;
+        int8_t value;
+    } digits[51];
+    int count;
+} sparse_scalar;
 
 typedef struct {
-    ge_cached odd_multiples[8];
-    int8_t digits[DIGITS];
-} window_term;
-
-typedef struct {
-    window_term points[POINTS_PER_ROUND];
+    ge_cached odd_multiples[POINTS_PER_ROUND][8];
+    sparse_scalar scalars[POINTS_PER_ROUND + MULT_G_WINDOW]; // the points', then maybe G's
     comb_term generators[3];
-    int point_count, generator_count;
+    int point_count, scalar_count, generator_count;
 } round_terms;
 
-// The non-adjacent form of width 5 of half the scalar: odd digits from -15 to 15, five apart or
-// more.
-static R255_NOINLINE void recode_vartime(int8_t digits[DIGITS], const uint8_t scalar[32]) {
-    sc k;
-    limbs_load(k.limb, scalar);
-    sc_half(&k, &k);
-    // `window` has five bits of k from position i up, and the carry from the digits below.
-    int32_t window = k.limb[0] & 31;
-    for (unsigned i = 0; i < DIGITS; i++) {
-        int32_t digit = window & 1 ? window - 2 * (window & 16) : 0;
-        digits[i] = (int8_t)digit;
-        window = ((window - digit) >> 1) + (i + 5 < 256 ? (int32_t)sc_bit(&k, i + 5) << 4 : 0);
+// The digits lie strictly between -2^(width - 1) and 2^(width - 1).
+static R255_NOINLINE void recode_vartime(sparse_scalar *r, const uint8_t scalar[32],
+                                         unsigned width) {
+    union {
+        sc k;
+        uint8_t bytes[33];
+    } half;
+    limbs_load(half.k.limb, scalar);
+    sc_half(&half.k, &half.k);
+    half.bytes[32] = 0;
+    r->count = 0;
+    for (unsigned place = 0, carry = 0; place < 254;) {
+        const uint8_t *at = &half.bytes[place / 8];
+        unsigned window = ((unsigned)(at[0] | at[1] << 8) >> place % 8) + carry;
+        if (window & 1) {
+            window &= (1u << width) - 1;
+            carry = window >> (width - 1);
+            r->digits[r->count].place = (uint8_t)place;
+            r->digits[r->count++].value = (int8_t)(window - (carry << width));
+            place += width;
+        } else {
+            place++; // a carry into a set bit moves on with it
+        }
     }
 }
 
 static R255_NOINLINE void fill_table(ge_cached table[8], ge *p) {
-    ge_sum sum;
-    ge twice;
-    ge_cache(&table[7], p);
-    ge_add(&sum, p, &table[7], false);
-    ge_from_sum(&twice, &sum);
-    ge_cache(&table[7], &twice); // overwritten only after its last use
+    ge_sum twice;
+    ge step;
+    ge_set_sum(&twice, &p->x, &p->z, &p->z, &p->y);
+    ge_double(&twice, 1);
+    ge_from_sum(&step, &twice);
+    ge_cache(&table[7], &step); // overwritten only after its last use
     ge_progression(table, p, &table[7]);
 }
 
-static R255_NOINLINE bool take_point_vartime(window_term *w, const r255_term *term) {
+static R255_NOINLINE bool take_point_vartime(round_terms *round, const r255_term *term) {
     ge p;
     if (!ristretto_decode(&p, term->point)) {
         return false;
     }
-    fill_table(w->odd_multiples, &p);
-    recode_vartime(w->digits, term->scalar);
+    fill_table(round->odd_multiples[round->point_count++], &p);
+    recode_vartime(&round->scalars[round->scalar_count++], term->scalar, 5);
     return true;
 }
 
-static const comb_table *table_of(const uint8_t point[32]) {
-    if (r255_equal(point, r255_generators[0], 32)) {
-        return &r255_comb_g;
+static bool take_generator_vartime(round_terms *round, const r255_term *term) {
+    int which = 0;
+    while (which < 3 && (term->point[0] != r255_generators[which][0] ||
+                         !r255_equal(term->point, r255_generators[which], 32))) {
+        which++;
     }
-    if (r255_equal(point, r255_generators[1], 32)) {
-        return &r255_comb_h;
+    if (which == 3 || round->generator_count == 3) {
+        return false;
     }
-    return r255_equal(point, r255_generators[2], 32) ? &r255_comb_j : NULL;
+    const comb_table *table = which == 0 ? &r255_comb_g : which == 1 ? &r255_comb_h : &r255_comb_j;
+    comb_term *comb = &round->generators[round->generator_count];
+    comb_recode(comb, table, term->scalar);
+    if (sc_bit(&comb->digits, 252)) {
+        return false; // it goes as any other point would
+    }
+    round->generator_count++;
+    return true;
 }
 
-static R255_NOINLINE void add_multiple_vartime(ge_sum *r, const window_term *w, int digit) {
+// Moves one term on G from its comb to its window.
+static void prefer_window_vartime(round_terms *round) {
+    for (int i = 0; MULT_G_WINDOW && round->point_count && i < round->generator_count; i++) {
+        comb_term *comb = &round->generators[i];
+        if (comb->table == &r255_comb_g) {
+            sc_sub(&comb->digits, &comb->digits, &r255_sc_comb_offset);
+            recode_vartime(&round->scalars[round->scalar_count++], (uint8_t *)&comb->digits, 7);
+            comb->table = NULL;
+            return;
+        }
+    }
+}
+
+static R255_NOINLINE void add_digit_vartime(ge_sum *r, const round_terms *round, int term,
+                                            int value, bool is_first) {
+    int index = (value < 0 ? -value : value) >> 1;
     ge p;
-    ge_from_sum(&p, r);
-    ge_add(r, &p, &w->odd_multiples[(digit < 0 ? -digit : digit) >> 1], digit < 0);
+    if (MULT_G_WINDOW && term == round->point_count) {
+        ge_from_sum(&p, r);
+        ge_add_entry(r, &p, &p.z, &r255_odd_multiples_g[index], value < 0);
+    } else if (is_first) {
+        ge_uncache(r, &round->odd_multiples[term][index], value < 0);
+    } else {
+        ge_from_sum(&p, r);
+        ge_add(r, &p, &round->odd_multiples[term][index], value < 0);
+    }
 }
 
-static void run_round_vartime(ge_sum *r, const round_terms *round) {
+// The highest place below `place` where some term has something to add; 0 if there is none.
+static unsigned next_place(const round_terms *round, unsigned place) {
+    unsigned next = 0;
+    for (int i = 0; i < round->generator_count; i++) {
+        const comb_table *table = round->generators[i].table;
+        if (table && table->spacing > next) {
+            next = (table->spacing < place ? table->spacing : place) - 1;
+        }
+    }
+    for (int i = 0; i < round->scalar_count; i++) {
+        const sparse_scalar *k = &round->scalars[i];
+        if (k->count && k->digits[k->count - 1].place > next) {
+            next = k->digits[k->count - 1].place;
+        }
+    }
+    return next;
+}
+
+static void run_round_vartime(ge_sum *r, round_terms *round) {
     ge_set_neutral(r);
-    int owed = 0; // doublings put off so that they run together; none before the first addition
-    bool started = false;
-    for (unsigned i = DIGITS; i--; owed += started) {
-        bool due = false;
-        for (int k = 0; k < round->point_count; k++) {
-            due |= round->points[k].digits[i] != 0;
-        }
-        for (int k = 0; k < round->generator_count; k++) {
-            due |= i < round->generators[k].table->spacing;
-        }
-        if (owed && (due || i == 0)) {
-            ge_double(r, owed);
-            owed = 0;
-        }
-        if (!due) {
-            continue;
-        }
-        started = true;
-        for (int k = 0; k < round->point_count; k++) {
-            if (round->points[k].digits[i]) {
-                add_multiple_vartime(r, &round->points[k], round->points[k].digits[i]);
+    bool is_first = true;
+    for (unsigned place = next_place(round, 256);;) {
+        for (int i = 0; i < round->scalar_count; i++) {
+            sparse_scalar *k = &round->scalars[i];
+            if (k->count && k->digits[k->count - 1].place == place) {
+                add_digit_vartime(r, round, i, k->digits[--k->count].value, is_first);
+                is_first = false;
             }
         }
-        for (int k = 0; k < round->generator_count; k++) {
-            comb_add_vartime(r, &round->generators[k], i);
+        for (int i = 0; i < round->generator_count; i++) {
+            if (round->generators[i].table) {
+                comb_add_vartime(r, &round->generators[i], place);
+                is_first = false;
+            }
         }
+        if (place == 0) {
+            return;
+        }
+        unsigned next = next_place(round, place);
+        ge_double(r, (int)(place - next));
+        place = next;
     }
 }
 
@@ -115,24 +175,19 @@ bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count) {
         round_terms round;
         ge_sum part;
         bool first = done == 0;
-        round.point_count = round.generator_count = 0;
+        round.point_count = round.scalar_count = round.generator_count = 0;
         for (; done < count; done++) {
-            const comb_table *table = table_of(terms[done].point);
-            if (table && round.generator_count < 3) {
-                comb_term *term = &round.generators[round.generator_count];
-                comb_recode(term, table, terms[done].scalar);
-                if (!sc_bit(&term->digits, 252)) { // else it goes as any other point would
-                    round.generator_count++;
-                    continue;
-                }
+            if (take_generator_vartime(&round, &terms[done])) {
+                continue;
             }
             if (round.point_count == POINTS_PER_ROUND) {
                 break;
             }
-            if (!take_point_vartime(&round.points[round.point_count++], &terms[done])) {
+            if (!take_point_vartime(&round, &terms[done])) {
                 return false;
             }
         }
+        prefer_window_vartime(&round);
         run_round_vartime(first ? r : &part, &round);
         if (!first) {
             accumulate(r, &part);

@@ -131,13 +131,19 @@ void r255_scalar_sub(uint8_t out[32], const uint8_t a[32], const uint8_t b[32]) 
     BURN(SCALAR_STACK);
 }
 
+// The bytes themselves where they are aligned, else a copy.
+R255_INLINE const sc *as_scalar(const uint8_t *bytes, sc *copy) {
+    if (limbs_aligned(bytes)) {
+        return (const sc *)bytes;
+    }
+    limbs_load(copy->limb, bytes);
+    return copy;
+}
+
 static R255_NOINLINE void mul_add(uint8_t *out, const uint8_t *a, const uint8_t *b,
                                   const uint8_t *c) {
     sc x, y, z;
-    limbs_load(x.limb, a);
-    limbs_load(y.limb, b);
-    limbs_load(z.limb, c);
-    sc_mul_add(&x, &x, &y, &z);
+    sc_mul_add(&x, as_scalar(a, &x), as_scalar(b, &y), as_scalar(c, &z));
     limbs_store(out, x.limb);
 }
 

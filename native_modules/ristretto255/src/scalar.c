@@ -9,14 +9,23 @@ ct_mask sc_is_canonical(const sc *a) {
     return limbs_sub(difference.limb, a->limb, ORDER);
 }
 
-// Right whenever -L <= a - b < L.
+// r = r mod L, for r below 2L.
+static void reduce_once(sc *r) {
+    sc less;
+    ct_mask too_large = ~limbs_sub(less.limb, r->limb, ORDER);
+    R255_UNROLL_HOT
+    for (int i = 0; i < 8; i++) {
+        r->limb[i] ^= (r->limb[i] ^ less.limb[i]) & too_large;
+    }
+}
+
 void sc_sub(sc *r, const sc *a, const sc *b) {
     limbs_add(r->limb, r->limb, ORDER, limbs_sub(r->limb, a->limb, b->limb));
 }
 
 void sc_add(sc *r, const sc *a, const sc *b) {
     limbs_add(r->limb, a->limb, b->limb, ~(ct_mask)0);
-    sc_sub(r, r, &r255_sc_order);
+    reduce_once(r);
 }
 
 void sc_half(sc *r, const sc *a) {
@@ -34,10 +43,15 @@ R255_INLINE void multiply_add_128(uint32_t *x, const uint32_t *a, const uint32_t
     KERNEL_4(multiply_add_128, x, a, b, c);
 }
 #else
-static R255_NOINLINE void multiply_add_128(uint32_t *restrict x, const uint32_t *a,
-                                           const uint32_t *b, const uint32_t *c) {
+#if R255_M33 && !defined(R255_SMALL)
+R255_INLINE
+#else
+static R255_NOINLINE
+#endif
+void multiply_add_128(uint32_t *restrict x, const uint32_t *a, const uint32_t *b,
+                      const uint32_t *c) {
     uint32_t window[4] = {c[0], c[1], c[2], c[3]};
-#pragma GCC unroll 4
+    R255_UNROLL_HOT
     for (int i = 0; i < 4; i++) {
         x[i] = limb_mul_add(a[i], b[0], x[i], &window[0]);
 #pragma GCC unroll 3
@@ -62,7 +76,7 @@ R255_INLINE void copy_128(uint32_t *r, const uint32_t *a) {
 // r = a + b on four limbs. The sum must fit.
 R255_INLINE void add_128(uint32_t *r, const uint32_t *a, const uint32_t *b) {
     uint32_t carry = 0;
-#pragma GCC unroll 4
+    R255_UNROLL_WARM
     for (int i = 0; i < 4; i++) {
         r[i] = limb_add(a[i], b[i], &carry);
     }
@@ -71,7 +85,7 @@ R255_INLINE void add_128(uint32_t *r, const uint32_t *a, const uint32_t *b) {
 // Splits x at bit 255. `high` gets the complement of the upper part, but for its top `spare` bits,
 // which are known to be zero.
 R255_INLINE void split(uint32_t *high, uint32_t *x, int limbs, int spare) {
-#pragma GCC unroll 8
+    R255_UNROLL_WARM
     for (int i = 0; i < limbs; i++) {
         high[i] = ~(x[7 + i] >> 31 | x[8 + i] << 1);
     }
@@ -109,9 +123,9 @@ void sc_mul_add(sc *r, const sc *a, const sc *b, const sc *c) {
     // r < 2^252 + 15c < 2L.
     uint32_t top = ~x[7] >> 28, carry = 0;
     x[7] &= 0x0fffffff;
-#pragma GCC unroll 8
+    R255_UNROLL_WARM
     for (int i = 0; i < 8; i++) {
-        r->limb[i] = i < 4 ? limb_mul_add(top, ORDER[i], x[i], &carry) : limb_add(x[i], 0, &carry);
+        r->limb[i] = limb_mul_add(top, i < 4 ? ORDER[i] : 0, x[i], &carry);
     }
-    sc_sub(r, r, &r255_sc_order);
+    reduce_once(r);
 }

@@ -68,8 +68,8 @@ static void rounds(word64 *v) {
 }
 #endif
 
-R255_INLINE void clear_block(work_array *work) {
-#pragma GCC unroll 8
+static R255_NOINLINE void clear_block(work_array *work) {
+    R255_UNROLL_WARM
     for (int i = 0; i < 16; i++) {
         work->words[BLOCK + i] = (word64){0, 0};
     }
@@ -83,7 +83,6 @@ static void compress(word64 state[8], work_array *work) {
     for (int i = 0; i < 8; i++) {
         state[i] = add(state[i], work->words[87 - i]);
     }
-    clear_block(work);
 }
 
 R255_INLINE uint32_t swap_bytes(uint32_t x) {
@@ -117,6 +116,7 @@ void sha512_parts(uint32_t out[16], const r255_span *parts, size_t count) {
             } while (++filled != end);
             if (filled == 128) {
                 compress(state, &work);
+                clear_block(&work);
                 filled = 0;
             }
         }
@@ -124,6 +124,7 @@ void sha512_parts(uint32_t out[16], const r255_span *parts, size_t count) {
     block[filled ^ 7] = 0x80;
     if (filled >= 112) {
         compress(state, &work);
+        clear_block(&work);
     }
     work.words[BLOCK + 15] = (word64){total << 3, total >> 29};
     compress(state, &work);
