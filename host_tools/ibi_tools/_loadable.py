@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ibi_tools import _micropython, _system
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools._cache import cached
+from ibi_tools._cache import Input, cached
 from ibi_tools._native import MODULE, module_words
 from ibi_tools._process import output, run
 from ibi_tools.errors import InputError
@@ -42,5 +42,11 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
         shutil.rmtree(objects)
 
     version = output([target.compiler, "--version"])
-    inputs = [Path(__file__), MODULE, version, _micropython.identity(), repr((compiler, small))]
+    inputs: list[Input] = [
+        Path(__file__),
+        MODULE,
+        version,
+        _micropython.identity(),
+        repr((compiler, small)),
+    ]
     return cached(f"module/{target.name}", inputs, make) / _NAME

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from ibi_tools._native import MODULE
 from ibi_tools.lab import _build, _peers
 from ibi_tools.lab._cores import CORES
 from ibi_tools.lab._machine import Machine
@@ -46,7 +47,7 @@ def control(function):
 
 
 def test_every_function_of_the_header_is_checked_or_named_vartime():
-    header = (_build.MODULE / "src" / "r255.h").read_text()
+    header = (MODULE / "src" / "r255.h").read_text()
     declared = set(re.findall(r"\b(r255_\w+)\(", header))
     checked = {call.function for call in SECRET_CALLS.values()}
     assert {name for name in declared if not name.endswith("_vartime")} == checked

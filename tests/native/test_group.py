@@ -32,9 +32,8 @@ def test_second_base_and_both_agree_with_libsodium(compute, random, costly):
 
 def scalars_for_every_entry(table):
     """Between them, these make each comb take each of its entries with both signs."""
-    combs, spacing = struct.unpack_from("<2I", table)
-    teeth, rest = divmod(252, combs * spacing)
-    assert rest == 0, "src/comb.h has changed its layout"
+    combs, teeth, spacing = struct.unpack_from("<3I", table)
+    assert combs * teeth * spacing == 252, "src/comb.h has changed its layout"
     for first in range(0, 2**teeth, spacing):
         bits = (first + at % spacing >> at // spacing % teeth & 1 for at in range(252))
         yield operands.from_comb_digits(sum(bit << at for at, bit in enumerate(bits)))
@@ -49,6 +48,16 @@ def test_every_entry_of_every_comb_is_right(backend, compute, attempt, name):
         assert attempt("multi_mult_vartime", [s, generator], 1) == expected, s.hex()
         if name != "J":
             assert compute("base_mult", *((s, None) if name == "G" else (None, s))) == expected
+
+
+def test_every_odd_multiple_in_the_window_of_g_is_right(attempt):
+    # Half of each scalar has 16 digits of one sign; the other point makes G take its window.
+    point = ref.mult(encode(5), G)
+    for first in (1, 33):
+        digits = sum(first + 2 * i << 12 * i for i in range(16))
+        for half in (digits, 2**200 - digits):
+            terms = [(encode(2 * half), G), (encode(2), point)]
+            assert attempt("multi_mult_vartime", *flat(terms)) == ref.multi_mult(terms)
 
 
 def test_variable_base_agrees_with_libsodium(attempt, random, costly):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ibi_tools import _system
 from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._native import module_words
 from ibi_tools.lab import _build
 from ibi_tools.lab._cores import CORES
 from ibi_tools.lab._machine import Machine
@@ -126,7 +127,7 @@ def serve(elf, *launcher):
 
 def _server_elf(architecture, words, options):
     words = [
-        *_build.module_words(**options),
+        *module_words(**options),
         _build.BENCH / "kernels.c",
         SERVER / "server.c",
         *words,
