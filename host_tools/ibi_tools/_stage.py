@@ -36,15 +36,20 @@ class Sources:
         if stock:
             return cls(own, {}, {})
         native = read_tree(_paths.NATIVE_MODULES)
-        packages = _read(_paths.LIB_IBI, _paths.FIRMWARE / "ibi_agent")
         return cls(
             own,
             {name: data for name, data in native.items() if not name.endswith((".pyi", ".md"))},
-            {n: data for n, data in packages.items() if n.endswith(".py") and n not in _HOST_ONLY},
+            board_packages(),
         )
 
     def key(self) -> str:
         return digest(_key(files) for files in (self.boards, self.native_modules, self.frozen))
+
+
+def board_packages() -> Files:
+    """The sources of lib_ibi and ibi_agent that run on a board."""
+    files = _read(_paths.LIB_IBI, _paths.FIRMWARE / "ibi_agent")
+    return {n: data for n, data in files.items() if n.endswith(".py") and n not in _HOST_ONLY}
 
 
 @contextmanager

@@ -1,0 +1,81 @@
+"""The .mpy files that stock MicroPython needs, by their paths under its lib folder.
+
+A wheel carries them prebuilt. Anywhere else they are built at first use and kept in the cache.
+"""
+
+from pathlib import Path
+
+from ibi_tools import _micropython, _paths
+from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._cache import cached, read_tree
+from ibi_tools._loadable import build_module
+from ibi_tools._process import output, say
+from ibi_tools._stage import Files, board_packages
+from ibi_tools.errors import BuildError
+
+MPY_VERSION, MPY_SUBVERSION = 6, 3
+MODULE = "ristretto255.mpy"
+
+_BYTECODE = "bytecode"
+
+
+def payload(architecture: str, *, small: bool = False) -> Files:
+    """Everything for one architecture."""
+    return {**native(architecture, small=small), **bytecode()}
+
+
+def native(architecture: str, *, small: bool = False) -> Files:
+    """ristretto255.mpy alone."""
+    prebuilt = _paths.PREBUILT / folder_name(architecture, small=small) / MODULE
+    path = prebuilt if prebuilt.is_file() else build_module(architecture, small=small)
+    return {MODULE: path.read_bytes()}
+
+
+def bytecode() -> Files:
+    """lib_ibi and ibi_agent, which are the same for every architecture."""
+    if (prebuilt := _paths.PREBUILT / _BYTECODE).is_dir():
+        return read_tree(prebuilt)
+    return compiled(board_packages())
+
+
+def compiled(sources: Files) -> Files:
+    """These .py files as .mpy files."""
+
+    def make(folder: Path) -> None:
+        compiler = _micropython.mpy_cross()
+        if f"mpy v{MPY_VERSION}.{MPY_SUBVERSION}" not in output([compiler, "--version"]):
+            raise BuildError(
+                f"{compiler} does not write .mpy format {MPY_VERSION}.{MPY_SUBVERSION}. "
+                "Set MPY_DIR to a checkout of MicroPython 1.25, or unset it."
+            )
+        say("Compiling lib_ibi and ibi_agent")
+        write_tree(folder, sources)
+        for name in sources:
+            source, target = folder / name, (folder / name).with_suffix(".mpy")
+            # -s: tracebacks name the file, and not the folder where it was built.
+            output([compiler, "-s", name, "-o", target, source])
+            if not target.exists():
+                raise BuildError(f"mpy-cross cannot compile {name}. Run {compiler} on it.")
+            source.unlink()
+
+    contents = [part for file in sources.items() for part in file]
+    return read_tree(cached(_BYTECODE, [_micropython.identity(), *contents], make))
+
+
+def folder_name(architecture: str, *, small: bool = False) -> str:
+    """Such as armv6m_6.3, or armv6m_6.3_small."""
+    return f"{architecture}_{MPY_VERSION}.{MPY_SUBVERSION}" + "_small" * small
+
+
+def write_prebuilt(folder: Path) -> None:
+    """Fill what a wheel carries as ibi_tools/data/mpy: every architecture, in both sizes."""
+    write_tree(folder / _BYTECODE, bytecode())
+    for name in ARCHITECTURES:
+        for small in (False, True):
+            write_tree(folder / folder_name(name, small=small), native(name, small=small))
+
+
+def write_tree(folder: Path, files: Files) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
