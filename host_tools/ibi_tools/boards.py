@@ -1,9 +1,10 @@
 """The boards that ibi knows: each folder under boards/ that holds a board.toml."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Literal
 
 from ibi_tools._paths import BOARDS
 from ibi_tools.errors import InputError
@@ -24,11 +25,33 @@ class _Build:
 
 
 @dataclass(frozen=True)
+class _Flash:
+    method: Literal["uf2", "esptool"]
+    chip: str  # for esptool, as its --chip spells it
+    download: str  # the board's name under micropython.org/download
+    families: Sequence[int] = ()  # of the UF2 blocks that are this board's firmware
+
+
+@dataclass(frozen=True)
+class _Current:
+    state: Literal["running", "sleep", "deep sleep"]
+    milliamps: Sequence[float]  # the lowest and the highest
+    clock_hz: int | None = None
+
+
+@dataclass(frozen=True)
+class _Currents:
+    source: str
+    figures: Sequence[_Current]
+
+
+@dataclass(frozen=True)
 class _Emulator:
     name: str
     command: Sequence[str]
     flash_bytes: int
     packages: Sequence[str] = ()
+    cuts_power: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +66,9 @@ class Board:
     counter: str | None = None
     build: _Build | None = None
     emulator: _Emulator | None = None
+    flash: _Flash | None = None
+    currents: _Currents | None = None
+    tested: str = "Not run"
 
 
 def all_boards() -> list[Board]:
@@ -60,10 +86,22 @@ def _files() -> dict[str, Path]:
     return {path.parent.name: path for path in sorted(BOARDS.glob("*/board.toml"))}
 
 
+def _currents(source: str, figures: list[dict[str, Any]]) -> _Currents:
+    return _Currents(source, [_Current(**figure) for figure in figures])
+
+
+_SECTIONS: dict[str, Callable[..., object]] = {
+    "build": _Build,
+    "emulator": _Emulator,
+    "flash": _Flash,
+    "currents": _currents,
+}
+
+
 def _load(path: Path) -> Board:
     try:
         keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        for section, kind in (("build", _Build), ("emulator", _Emulator)):
+        for section, kind in _SECTIONS.items():
             if section in keys:
                 keys[section] = kind(**keys[section])
         return Board(name=path.parent.name, folder=path.parent, **keys)

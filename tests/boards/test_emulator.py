@@ -97,4 +97,4 @@ def test_a_board_goes_on_when_nobody_reads_its_output(tmp_path):
 def test_an_unknown_board_is_named_with_the_choices():
     done = subprocess.run([IBI, "emulate", "../pico"], capture_output=True, text=True)
     assert done.returncode == 2
-    assert done.stderr.startswith("There is no board '../pico'. Choose one of: pico, ")
+    assert done.stderr.startswith("There is no board '../pico'. Choose one of: esp32, ")
