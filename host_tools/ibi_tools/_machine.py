@@ -2,7 +2,7 @@
 
 Every emulator keeps the same contract. Its standard input and output are the board's console.
 It writes the line "ready" to standard error once the board can be reached. It exits with status
-0 to be started again, which is a reset; any other end is a crash.
+0 to be started again, which is a reset, and 75 when it loses power; any other end is a crash.
 """
 
 import collections
@@ -21,6 +21,7 @@ from ibi_tools._process import Command, process_group
 from ibi_tools.errors import LinkError
 
 _BOOT_SECONDS = 120
+_POWER_CUT_STATUS = 75
 # As a Pico does over USB: wait this long for a host that has stopped reading, then drop output.
 _STALL_SECONDS = 0.5
 _CHUNK = 4096
@@ -71,7 +72,7 @@ class Machine:
         try:
             while (status := self._power_up()) == 0:
                 pass
-            if status is not None:
+            if status is not None and status != _POWER_CUT_STATUS:
                 self._crash = f"signal {-status}" if status < 0 else f"status {status}"
         except OSError as error:
             self._crash = str(error)

@@ -22,27 +22,42 @@ _DOWNLOADS = {"rp2040js": _rp2040js.library, "rp2040_rom": _rp2040js.boot_rom}
 
 @dataclass(frozen=True)
 class EmulatedBoard:
-    """`port` is a serial port that only this user can open. `wait()` blocks until a crash."""
+    """`port` is a serial port that only this user can open. `wait()` blocks until it goes away.
+
+    `flash_operations()` counts the erases and page programs so far, on `pico`.
+    """
 
     port: str
     wait: Callable[[], None]
+    flash_operations: Callable[[], int]
 
 
 @contextlib.contextmanager
 def emulate(
-    board: str, *, state: Path | None = None, stock: bool = False, constant_random: bool = False
+    board: str,
+    *,
+    state: Path | None = None,
+    stock: bool = False,
+    constant_random: bool = False,
+    cut_power_at: int | None = None,
 ) -> Iterator[EmulatedBoard]:
     """Power a board up, building its firmware if need be. Leaving the block cuts the power.
 
     The folder `state` keeps the flash between runs. `stock` firmware holds nothing of ours.
     `constant_random` makes os.urandom constant. If the board crashes, its port goes away and
     leaving the block raises LinkError.
+
+    `cut_power_at=N` fails the supply halfway through flash operation N, counted from 1 and across
+    resets. The port goes away, and that is no crash.
     """
     spec = find_board(board)
     emulator = spec.emulator
     if not emulator:
         names = ", ".join(other.name for other in all_boards() if other.emulator)
         raise InputError(f"There is no emulator for {spec.name}. Choose one of: {names}.")
+    if cut_power_at is not None and not (emulator.cuts_power and cut_power_at > 0):
+        names = ", ".join(b.name for b in all_boards() if b.emulator and b.emulator.cuts_power)
+        raise InputError(f"Power can be cut at flash operation 1 or later, and only on: {names}.")
     if sys.platform == "win32":
         raise InputError("Emulated boards need a pseudo-terminal. On Windows, use WSL.")
     from ibi_tools._machine import powered
@@ -58,6 +73,13 @@ def emulate(
         (folder / "flash").symlink_to(kept.flash)
         (folder / "random").symlink_to("/dev/zero" if constant_random else "/dev/urandom")
         (folder / "unique-id").write_bytes(kept.unique_id)
+        (folder / "cut-power-at").write_text(str(cut_power_at or 0))
+
+        def flash_operations() -> int:
+            if not emulator.cuts_power:
+                raise InputError(f"{spec.name} does not count its flash operations. Use pico.")
+            return (folder / "flash-operations").stat().st_size
+
         command = [word.format_map(places) for word in emulator.command]
         with powered(spec.name, command, folder) as machine:
-            yield EmulatedBoard(machine.port, machine.wait)
+            yield EmulatedBoard(machine.port, machine.wait, flash_operations)

@@ -20,11 +20,13 @@ export class Flash {
   #file;
   #size;
   #uniqueId;
+  #power;
   #command = [];
   #writeEnabled = false;
 
   // `memory` is what the processor reads; the file at `path` follows every change to it.
-  constructor(memory, path, uniqueId) {
+  constructor(memory, path, uniqueId, power) {
+    this.#power = power;
     this.#memory = memory;
     this.#uniqueId = uniqueId;
     this.#file = fs.openSync(path, "r+");
@@ -74,8 +76,11 @@ export class Flash {
   // Every erase and every program ends here.
   #store(start, bytes) {
     this.#writeEnabled = false;
-    this.#memory.set(bytes, start);
-    fs.writeSync(this.#file, bytes, 0, bytes.length, start);
+    const before = this.#memory.subarray(start, start + bytes.length);
+    this.#power.change(before, bytes, (after) => {
+      this.#memory.set(after, start);
+      fs.writeSync(this.#file, after, 0, after.length, start);
+    });
   }
 }
 

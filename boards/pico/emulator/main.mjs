@@ -5,7 +5,9 @@ import { createRequire } from "node:module";
 
 import { Fault, makeChip } from "./chip.mjs";
 import { Flash, connectFlash } from "./flash.mjs";
+import { Power, PowerCut } from "./power.mjs";
 
+const POWER_CUT_STATUS = 75;
 const STEPS_PER_TURN = 20_000;
 // An idle board's clock keeps pace with the host's. It may run this far ahead, so that the
 // microseconds of a USB transfer do not each cost a sleep.
@@ -18,7 +20,8 @@ const rp2040js = createRequire(import.meta.url)(`${library}/dist/cjs/index.js`);
 
 const chip = makeChip(rp2040js, fs.readFileSync(rom), "random");
 const { core, clock } = chip;
-const flash = new Flash(chip.flash, "flash", fs.readFileSync("unique-id"));
+const power = new Power("flash-operations", Number(fs.readFileSync("cut-power-at", "ascii")));
+const flash = new Flash(chip.flash, "flash", fs.readFileSync("unique-id"), power);
 flash.loadUf2(fs.readFileSync(firmware));
 connectFlash(chip, flash);
 core.PC = 0x10000000; // the second-stage loader
@@ -112,6 +115,9 @@ try {
   }
   process.stdout.write("", () => process.exit(0));
 } catch (error) {
+  if (error instanceof PowerCut) {
+    process.exit(POWER_CUT_STATUS);
+  }
   console.error(error instanceof Fault ? error.message : error);
   process.exit(1);
 }
