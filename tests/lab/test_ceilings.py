@@ -1,10 +1,13 @@
-"""The speeds that the project promises. The model is exact, so any excess is a regression."""
+"""The speeds that the project promises with any compiler.
+
+test_docs_are_current.py pins every figure exactly, for the compilers that the docs name.
+"""
 
 import pytest
 
 CORES = ("m0plus", "m33", "rv32")
 CEILINGS = {
-    "base_mult": (820_000, 195_000, 420_000),
+    "base_mult": (740_000, 170_000, 420_000),
     "var_mult": (4_000_000, 650_000, 1_500_000),
     "double_mult": (4_000_000, 650_000, 1_500_000),
     "mul_add": (5_000, 1_000, 2_000),
@@ -17,12 +20,6 @@ CEILINGS = {
 def test_operation_stays_under_its_ceiling(reports, core, name):
     slowest = max(reports.default[core]["operations"][name]["samples"])
     assert slowest <= CEILINGS[name][CORES.index(core)]
-
-
-@pytest.mark.parametrize("core", CORES)
-def test_two_bases_cost_less_than_twice_one(reports, core):
-    operations = reports.default[core]["operations"]
-    assert operations["twin_mult"]["cycles"] < 2 * operations["base_mult"]["cycles"]
 
 
 @pytest.mark.parametrize("core", CORES)

@@ -5,11 +5,27 @@ carry chain can run beside it. Loads stand together because each after the first
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from . import arm
 from .assembly import ADDITIONS, Listing, Registers, square_terms
 
 _ALL = [f"r{i}" for i in range(13)] + ["lr"]
+# The words of a kernel's frame, after its return address: its pointers, then finished columns.
+_OUT, _A, _B, _COLUMNS = 1, 2, 3, 4
+
+
+@contextmanager
+def _kernel(asm: Listing, name: str, *, pointers: int = 0, columns: int = 0) -> Iterator[None]:
+    """A function with LR free. Indexed stores and loads take fewer cycles than PUSH and POP."""
+    frame = 4 * (_COLUMNS + columns if columns else 1)
+    with asm.function(name):
+        asm(f"str lr, [sp, #-{frame}]!")
+        for i in range(pointers):
+            asm(f"str r{i}, [sp, #{4 * (_OUT + i)}]")
+        yield
+        asm(f"ldr pc, [sp], #{frame}")
 
 
 class _Product:
@@ -42,20 +58,20 @@ class _Product:
 
     def spill(self, column: int) -> None:
         (word,) = self.columns.pop(column)
-        self.asm(f"str {word}, [sp, #{4 * column}]")
+        self.asm(f"str {word}, [sp, #{4 * (_COLUMNS + column)}]")
         self.regs.give(word)
 
+    def reload(self, column: int) -> str:
+        return self.load("sp", _COLUMNS + column)
 
-def _multiply(asm: Listing, a_slot: int) -> _Product:
-    """r1 times r2, in two passes over a with four limbs of b each. Columns 0 to 7 go to the stack.
 
-    The stack has 12 free words, and the two pointers from word `a_slot`.
-    """
+def _multiply(asm: Listing) -> _Product:
+    """r1 times r2, in two passes over a with four limbs of b each."""
     p = _Product(asm, "r1", "r2")
     a_pointer, b_pointer = "r1", "r2"
     for half in (0, 4):
         if half:
-            b_pointer, a_pointer = p.load("sp", a_slot + 1), p.load("sp", a_slot)
+            b_pointer, a_pointer = p.load("sp", _B), p.load("sp", _A)
         b = [p.load(b_pointer, half + j) for j in range(4)]
         p.regs.give(b_pointer)
         for first in range(0, 8, 2):
@@ -65,7 +81,7 @@ def _multiply(asm: Listing, a_slot: int) -> _Product:
             rows[first + 1] = p.load(a_pointer, first + 1)
             if half and first >= 4:
                 for i in rows:
-                    p.columns[half + i].append(p.load("sp", half + i))
+                    p.columns[half + i].append(p.reload(half + i))
             for i, a in rows.items():
                 for j in range(4):
                     p.multiply(half + i + j, a, b[j], fresh=half + i == 0)
@@ -80,7 +96,7 @@ def _multiply(asm: Listing, a_slot: int) -> _Product:
 
 
 def _square(asm: Listing) -> _Product:
-    """r1 squared, column by column. Columns 0 to 7 go to the stack."""
+    """r1 squared, column by column."""
     p = _Product(asm, "r1")
     a = [p.load("r1", i) for i in range(7)]
     for column in range(15):
@@ -91,7 +107,7 @@ def _square(asm: Listing) -> _Product:
             p.multiply(column, a[i], a[j], fresh=column == 0)
             if j == 7:
                 p.regs.give(a[i])
-        if column < 8:
+        if column < 7:
             p.spill(column)
         if column % 2 == 0 and column < 14:
             i = column // 2
@@ -102,7 +118,7 @@ def _square(asm: Listing) -> _Product:
     return p
 
 
-def _reduce(p: _Product, out_slot: int) -> None:
+def _reduce(p: _Product) -> None:
     """Store low + 38·high. The top limb goes first, so that one pass folds all from bit 255 up.
 
     That limb leaves at most 77 above bit 254, and the pass carries at most 39 into it: the result
@@ -111,15 +127,16 @@ def _reduce(p: _Product, out_slot: int) -> None:
     asm, regs = p.asm, p.regs
     high = [p.columns[column][0] for column in range(8, 16)]
     factor, carry = regs.take(), regs.take()
-    top, out = p.load("sp", 7), p.load("sp", out_slot)
-    low = [p.load("sp", i) for i in range(len(regs))]
+    top = p.columns[7].pop() if p.columns[7] else p.reload(7)
+    out = p.load("sp", _OUT)
+    low = [p.reload(i) for i in range(len(regs))]
     asm(f"mov {factor}, #38; mov {carry}, #0; umlal {top}, {carry}, {high[7]}, {factor}")
     asm(f"adds {top}, {top}, {top}; adc {carry}, {carry}, {carry}")
     asm(f"mov {high[7]}, #19; mul {carry}, {carry}, {high[7]}")
     regs.give(high[7])
     for i in range(7):
         if i == len(low):
-            low += [p.load("sp", k) for k in range(i, min(7, i + len(regs)))]
+            low += [p.reload(k) for k in range(i, min(7, i + len(regs)))]
         asm(f"umaal {low[i]}, {carry}, {high[i]}, {factor}; str {low[i]}, [{out}, #{4 * i}]")
         regs.give(low[i], high[i])
     asm(f"add {top}, {carry}, {top}, lsr #1; str {top}, [{out}, #28]")
@@ -286,30 +303,22 @@ def _sha512_rounds(asm: Listing) -> None:
 
 def source() -> str:
     asm = arm.listing()
-    with asm.function("fe_mul_kernel"):
-        asm("push {r0-r2, lr}; sub sp, #48")
-        _reduce(_multiply(asm, a_slot=13), out_slot=12)
-        asm("add sp, #60; pop {pc}")
-    with asm.function("fe_sqr_kernel"):
-        asm("push {r0, lr}; sub sp, #32")
-        _reduce(_square(asm), out_slot=8)
-        asm("add sp, #36; pop {pc}")
+    with _kernel(asm, "fe_mul_kernel", pointers=3, columns=12):
+        _reduce(_multiply(asm))
+    with _kernel(asm, "fe_sqr_kernel", pointers=1, columns=7):
+        _reduce(_square(asm))
     for name, (pointers, outputs) in ADDITIONS.items():
-        with asm.function(name):
-            asm("push {lr}")
+        with _kernel(asm, name):
             _sum_and_difference(
                 asm, [f"r{i}" for i in pointers], {sign: f"r{i}" for sign, i in outputs.items()}
             )
-            asm("pop {pc}")
     for name, body in (
         ("comb_select", _comb_select),
         ("window_scan", _window_scan),
         ("apply_matrix", _apply_matrix),
         ("sha512_rounds", _sha512_rounds),
     ):
-        with asm.function(f"{name}_kernel"):
-            asm("push {lr}")
+        with _kernel(asm, f"{name}_kernel"):
             body(asm)
-            asm("pop {pc}")
     arm.burn_stack(asm, "".join(f"str r1, [r0, #{4 * i}]; " for i in range(16)) + "adds r0, #64")
     return str(asm)

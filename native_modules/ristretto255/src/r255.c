@@ -6,15 +6,15 @@
 #include "ristretto.h"
 #include "sha512.h"
 
-// How deep each kind of work goes on the 32-bit cores, with room for another compiler. The tests
-// check that nothing stays behind. Frames are larger with register windows and on 64-bit hosts.
-#define BURN(bytes) r255_burn_stack(R255_KERNELS ? (bytes) : (bytes) + 768)
-#define CHECK_STACK 128
-#define SCALAR_STACK 384
-#define HASH_STACK 1088
-#define FIELD_STACK 1024
-#define POINT_STACK 1792
-#define MULT_STACK 2560
+// How deep each kind of work goes with the kernels, plus about a fifth for another compiler. The
+// tests check that nothing stays behind. Frames are larger in C, and with register windows.
+#define BURN(bytes) r255_burn_stack(R255_KERNELS ? (bytes) : (bytes) + 640)
+#define CHECK_STACK 192
+#define SCALAR_STACK (R255_M0PLUS ? 576 : 448)
+#define HASH_STACK 1152
+#define FIELD_STACK 1216
+#define POINT_STACK 1600
+#define MULT_STACK 2496
 
 typedef enum { WHOLE, HALF, MOD_L } hash_output;
 

@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from ibi_tools.lab._tables import MARKED, refresh
+
+ROOT = Path(__file__).resolve().parents[2]
+FIGURE = re.compile(r"\d[\d,.]*")
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/speed.md"])
+def test_speed_tables_are_what_is_measured(name, reports):
+    page = (ROOT / name).read_text(encoding="utf-8")
+    assert MARKED.search(page), f"{name} has lost its tables"
+    fresh = refresh(page, reports)
+    stated = (ROOT / "docs/speed.md").read_text(encoding="utf-8")
+    if not all(f"| {report['compiler']} |" in stated for report in reports.default.values()):
+        # The figures belong to the compilers that the page names. Under others, test_ceilings.py
+        # holds the speed, and what is left to compare here is the rows. Profiles reorder.
+        assert "<!-- cycles: compilers -->" in stated
+        page, fresh = (
+            [FIGURE.sub("#", table[0]) for table in MARKED.finditer(text) if "-" not in table[2]]
+            for text in (page, fresh)
+        )
+    assert page == fresh, "run `make tables`"

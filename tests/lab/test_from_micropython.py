@@ -1,0 +1,48 @@
+"""The module as users get it: its size, and its speed when MicroPython calls it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from ibi_tools import bench
+from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._repl import Repl
+from ibi_tools.build import build_module
+from ibi_tools.emulate import emulate
+from ibi_tools.port import Port
+from support.repl import Repl as Console
+
+README = Path(__file__).resolve().parents[2] / "README.md"
+
+
+@pytest.mark.parametrize(("small", "limit"), [(False, 48 * 1024), (True, 26 * 1024)])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_loadable_module_fits_its_limit(architecture, small, limit):
+    assert build_module(architecture, small=small).stat().st_size <= limit
+
+
+@pytest.mark.parametrize("loadable", [False, True], ids=["built-in", "loadable"])
+def test_a_call_from_micropython_is_within_5_percent_of_the_model(reports, loadable):
+    model = reports.default["m0plus"]["operations"]["base_mult"]["cycles"]
+    counter = bench._COUNTERS["systick"]
+    with emulate("pico", stock=loadable) as running:
+        if loadable:
+            with Console(running.port) as console:
+                console.raw()
+                module = build_module("armv6m")
+                console.transport.fs_writefile(module.name, module.read_bytes(), chunk_size=4096)
+        with Port(running.port) as port:
+            repl = Repl(port, 120)
+            repl.enter()
+            repl.run(f"import gc, time, ristretto255\n{counter.setup}")
+            measured = bench._measure(repl, counter, bench._OPERATIONS["base_mult"], 1)["cycles"]
+    print(measured, "cycles from MicroPython;", model, "in the model")
+    assert measured == pytest.approx(model, rel=0.05)
+
+
+@pytest.mark.parametrize("board", ["pico", "qemu-m33"])
+def test_the_readme_states_what_bench_measures(board):
+    row = re.search(rf"\| ([\d,]+) \w+[^|]*\| `ibi bench --board {board}`", README.read_text())
+    measured = bench.bench(board, runs=1)["operations"]["base_mult"]["cycles"]
+    assert int(row[1].replace(",", "")) == pytest.approx(measured, rel=0.02)
