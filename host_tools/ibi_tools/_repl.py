@@ -8,7 +8,7 @@ import time
 
 from ibi_tools._link import Noise, deadline_after
 from ibi_tools._text import printable
-from ibi_tools.errors import LinkError
+from ibi_tools.errors import InputError, LinkError
 from ibi_tools.port import Port
 
 _CTRL_A, _CTRL_B, _CTRL_C, _CTRL_D, _CTRL_E = (bytes((code,)) for code in range(1, 6))
@@ -25,7 +25,19 @@ class BoardError(LinkError):
     def __init__(self, port: str, traceback: bytes) -> None:
         last = traceback.decode(errors="replace").strip().rpartition("\n")[2]
         self.exception = printable(last[:200])
+        self.out_of_memory = last.startswith(("MemoryError", "OSError: [Errno 12]"))
         super().__init__(f"{port} reported {self.exception}. Reset the board and try again.")
+
+
+def garbled() -> LinkError:
+    return LinkError("The board's description of itself was garbled. Check the cable; try again.")
+
+
+def too_old(port: str, what: str) -> InputError:
+    return InputError(
+        f"{port} runs {what}, and ibi needs 1.24 or later. Get a current image from "
+        "micropython.org, and write it with `ibi flash --firmware FILE`."
+    )
 
 
 class Repl:
@@ -69,6 +81,14 @@ class Repl:
         self.start(code)
         return self.finish()
 
+    def facts(self, code: str, *required: str) -> dict[str, str]:
+        """The lines of `name=value` that the code prints, as the board gave them."""
+        pairs = (line.partition("=") for line in self.run(code).split("\n"))
+        said = {name: value for name, equals, value in pairs if equals}
+        if not said.keys() >= set(required):
+            raise garbled()
+        return said
+
     def finish(self) -> str:
         """Wait for code that was started."""
         output, traceback = self._expect(_CTRL_D), self._expect(_CTRL_D)
@@ -80,7 +100,7 @@ class Repl:
     def start(self, code: str) -> None:
         """Send code in raw-paste mode, whose flow control keeps it from overrunning the board."""
         self._port.write(_CTRL_E + b"A" + _CTRL_A)
-        self._expect(b"R\x01")
+        self._expect_raw_paste()
         step = window = int.from_bytes(self._next_byte() + self._next_byte(), "little")
         data = code.encode()
         deadline = deadline_after(self._timeout)
@@ -97,6 +117,16 @@ class Repl:
                 return
         self._port.write(_CTRL_D)
         self._expect(_CTRL_D)
+
+    def _expect_raw_paste(self) -> None:
+        # Before 1.14 there was no such mode, and the request's Ctrl-A brings the banner again.
+        deadline, seen = deadline_after(self._timeout), b""
+        while not seen.endswith(b"R\x01"):
+            if seen.endswith(_BANNER):
+                raise too_old(self._port.name, "a MicroPython from before 1.14")
+            if time.monotonic() > deadline:
+                raise self._silent()
+            seen = seen[-len(_BANNER) :] + self._next_byte()
 
     def _next_byte(self) -> bytes:
         deadline = deadline_after(self._timeout)

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from ibi_tools._install import Code, Installer
 from ibi_tools._link import Link, Refused
-from ibi_tools._repl import BoardError, Repl
+from ibi_tools._repl import BoardError, Repl, garbled
 from ibi_tools._text import context_bytes, printable
-from ibi_tools.errors import InputError, LinkError
+from ibi_tools.errors import BuildError, InputError, LinkError
 from ibi_tools.keys import Key
 from ibi_tools.port import Port
 from ibi_tools.verify import _meaning, _run
@@ -20,12 +22,17 @@ __all__ = ["Provisioned", "provision"]
 
 @dataclass(frozen=True)
 class Provisioned:
-    """What was done. With `main` "kept", the board answers only if its main.py starts the agent."""
+    """What was done. With `main` "kept", the board answers only if its main.py starts the agent.
+
+    With `code` "kept", the board has a copy that the user or a newer ibi installed.
+    """
 
     key_written: bool
     main: Literal["written", "unchanged", "kept"]
     runtime: str
     backend: str
+    code: Code
+    small: bool
 
 
 def provision(
@@ -35,21 +42,31 @@ def provision(
     context: str | bytes | None = None,
     replace_key: bool = False,
     replace_main: bool = False,
+    small: bool | None = None,
     timeout: float = 20,
 ) -> Provisioned:
-    """Write the key, have the board check it, and prove the identity once.
+    """Install what the firmware lacks, test it, write the key, and prove the identity once.
 
     Without `context`, a board that holds this key keeps its own, and any other gets none.
+    Without `small`, a board keeps its kind of native module, or gets the fastest that fits.
     `timeout` is for each step.
     """
     wanted = None if context is None else _agent_context(context)
     repl = Repl(port, timeout)
     repl.enter()
     try:
-        board = _describe(repl, port.name)
-        same_key = _holds(board, key)
-        if not same_key and not replace_key:
-            _refuse_if_keyed(board, port.name)
+        with _explained(port.name, "the code"):
+            installer = Installer(repl, port.name)
+            try:
+                installer.prepare(small)
+                board = _describe(repl)
+                same_key = _holds(board, key)
+                if not same_key and not replace_key:
+                    _refuse_if_keyed(board, port.name)
+                code = installer.commit()
+            except (InputError, BoardError):
+                installer.abandon()
+                raise
         held = _hex(board, "context") if same_key else b""
         bound = held if wanted is None else wanted
         write_key = replace_key or not same_key or bound != held or "problem" in board
@@ -57,10 +74,12 @@ def provision(
         if write_key:
             # A new salt every time: the board's boot counter starts again with it.
             arguments = key.scheme.name, key.mpk, key.identity, key.usk, bound, os.urandom(32)
-            _change(repl, f"p.install_key{arguments!r}", f"the key on {port.name}")
+            with _explained(port.name, "the key"):
+                repl.run(f"p.install_key{arguments!r}")
         if write_main:
-            _change(repl, "p.install_main()", f"main.py on {port.name}")
-    except (InputError, BoardError):
+            with _explained(port.name, "main.py"):
+                repl.run("p.install_main()")
+    except (InputError, BuildError):
         with contextlib.suppress(LinkError):
             repl.restart()
         raise
@@ -77,7 +96,7 @@ def provision(
             repl.interrupt()
             repl.restart()
         main = "kept"
-    return Provisioned(write_key, main, board["runtime"], board["backend"])
+    return Provisioned(write_key, main, board["runtime"], board["backend"], code, installer.small)
 
 
 def _agent_context(context: str | bytes) -> bytes:
@@ -89,32 +108,18 @@ def _agent_context(context: str | bytes) -> bytes:
     return encoded
 
 
-def _describe(repl: Repl, port: str) -> dict[str, str]:
-    try:
-        output = repl.run("import ibi_agent._provision as p\np.describe()")
-    except BoardError as error:
-        if not error.exception.startswith("ImportError"):
-            raise
-        raise InputError(
-            f"{port} lacks the ibi firmware ({error.exception}). "
-            "Flash it with an image from `ibi build`."
-        ) from None
-    pairs = (line.partition("=") for line in output.splitlines())
-    board = {name: printable(value) for name, _, value in pairs}
-    if not {"runtime", "backend", "main"} <= board.keys():
-        raise _garbled()
-    return board
+def _describe(repl: Repl) -> dict[str, str]:
+    said = repl.facts(
+        "import ibi_agent._provision as p\np.describe()", "runtime", "backend", "main"
+    )
+    return {name: printable(value) for name, value in said.items()}
 
 
 def _hex(board: dict[str, str], name: str) -> bytes:
     try:
         return bytes.fromhex(board.get(name, ""))
     except ValueError:
-        raise _garbled() from None
-
-
-def _garbled() -> LinkError:
-    return LinkError("The board's description of itself was garbled. Check the cable; try again.")
+        raise garbled() from None
 
 
 def _holds(board: dict[str, str], key: Key) -> bool:
@@ -127,7 +132,7 @@ def _refuse_if_keyed(board: dict[str, str], port: str) -> None:
         try:
             name, serial, _ = parse_identity(_hex(board, "identity"))
         except Rejected:
-            raise _garbled() from None
+            raise garbled() from None
         what = f'another key, for "{printable(name)}" (serial {serial})'
     elif "problem" in board:
         what = f"a key that it cannot use ({board['problem']})"
@@ -136,13 +141,20 @@ def _refuse_if_keyed(board: dict[str, str], port: str) -> None:
     raise InputError(f"{port} already holds {what}. Add --replace-key to replace it.")
 
 
-def _change(repl: Repl, code: str, what: str) -> None:
+@contextlib.contextmanager
+def _explained(port: str, what: str) -> Iterator[None]:
+    """Turn the board's exception, while it installs `what`, into advice."""
     try:
-        repl.run(code)
+        yield
     except BoardError as error:
+        if error.out_of_memory:
+            raise InputError(
+                f"{port} has too little free RAM ({error.exception}). Free what boot.py takes, "
+                "leave out --no-small, or use `ibi flash`: built-in code runs from flash."
+            ) from None
         raise InputError(
-            f"Cannot install {what} ({error.exception}). Check that the board's filesystem has "
-            "room, and run the command again."
+            f"Cannot install {what} on {port} ({error.exception}). Check that the board's "
+            "filesystem has room and can be written, and run the command again."
         ) from None
 
 

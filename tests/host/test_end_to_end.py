@@ -181,11 +181,6 @@ def test_a_context_that_authorises_is_never_provisioned(board):
     assert board.files() == {}
 
 
-def test_stock_firmware_is_told_what_it_lacks(centre):
-    with emulate("virtual", stock=True) as running:
-        assert "lacks the ibi firmware" in Board(running.port, centre).provision(status=2).err
-
-
 @pytest.mark.parametrize(
     "options", [(), ("--kgc", "k"), ("--name", "n"), ("--key", "f", "--name", "n")]
 )

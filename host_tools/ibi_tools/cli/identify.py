@@ -21,6 +21,7 @@ from ibi_tools.errors import InputError
 _Context = Annotated[
     str | None, typer.Option(metavar="TEXT", help="Text that board and verifier must agree on.")
 ]
+_SMALL = "The board has the small module, which needs less RAM and is slower. See --no-small."
 _ADD_TO_MAIN = """\
 The board's own main.py was kept. The board will not answer until it starts the agent:
 
@@ -50,6 +51,10 @@ def provision(
     replace_main: Annotated[
         bool, typer.Option("--replace-main", help="Replace the board's own main.py.")
     ] = False,
+    small: Annotated[
+        bool | None,
+        typer.Option("--small/--no-small", help="Install the slower module that needs less RAM."),
+    ] = None,
     passphrase_file: PassphraseFile = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each step.")] = 20,
     baud: Baud = 115200,
@@ -78,15 +83,20 @@ def provision(
             context=context,
             replace_key=replace_key,
             replace_main=replace_main,
+            small=small,
             timeout=timeout,
         )
     if as_json:
         about = {"scheme": key.scheme.name, "port": opened.name}
         print_json({**_keys.identity_json(key), **about, **vars(done)})
     else:
+        if done.code in ("installed", "upgraded"):
+            print(f"{done.code.capitalize()} the code on {opened.name}; it passed its self-test.")
         holds = "now holds" if done.key_written else "already held"
         print(f"{opened.name} {holds} the key for {_keys.label(key)}, and has proved it.")
     _keys.warn_if_expired(key)
+    if done.small and small is None and done.code in ("installed", "upgraded"):
+        note(_SMALL)
     if done.main == "kept":
         note(_ADD_TO_MAIN)
 

@@ -1,0 +1,1 @@
+"""Programs that `ibi provision` sends through the raw REPL. No board stores them."""

@@ -1,0 +1,74 @@
+"""The board's half of copying files."""
+
+import binascii
+import os
+
+try:
+    from hashlib import sha256
+except ImportError:
+    sha256 = None  # type: ignore[assignment, misc]
+
+
+def walk(path: str) -> list[tuple[str, bool]]:
+    """(path, is a folder) of `path` and of all under it, each folder after its contents."""
+    try:
+        folder = bool(os.stat(path)[0] & 0x4000)
+    except OSError:
+        return []
+    found = []
+    if folder:
+        for name in os.listdir(path):
+            found += walk(path + "/" + name)
+    found.append((path, folder))
+    return found
+
+
+def show(*paths: str) -> None:
+    """Print each file's SHA-256 as read from flash, or all of it on a port without hashlib."""
+    for top in paths:
+        for path, folder in walk(top):
+            if folder:
+                print(path + "=folder")
+                continue
+            state = sha256 and sha256()  # type: ignore[truthy-function]
+            print(path, end="=")
+            with open(path, "rb") as file:
+                while data := file.read(512):
+                    if state:
+                        state.update(data)
+                    else:
+                        print(binascii.hexlify(data).decode(), end="")
+            print("sha256:" + binascii.hexlify(state.digest()).decode() if state else "")
+
+
+def remove(*paths: str) -> None:
+    for top in paths:
+        for path, folder in walk(top):
+            (os.rmdir if folder else os.remove)(path)
+
+
+def create(path: str) -> object:
+    at = 0
+    while (at := path.find("/", at + 1)) > 0:
+        try:
+            os.stat(path[:at])
+        except OSError:
+            os.mkdir(path[:at])
+    return open(path, "wb")
+
+
+def rename(source: str, target: str) -> None:
+    os.rename(source, target)
+    if hasattr(os, "sync"):
+        os.sync()
+
+
+def room(path: str) -> None:
+    """Of the filesystem that holds `path`, or will."""
+    if hasattr(os, "statvfs"):
+        try:
+            os.stat(path or "/")
+        except OSError:
+            path = path.rsplit("/", 1)[0]
+        facts = os.statvfs(path or "/")
+        print(f"block={facts[0]}\nfree={facts[3]}")

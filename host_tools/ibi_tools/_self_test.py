@@ -1,0 +1,74 @@
+"""Load our code on a board, and check its age and its answers."""
+
+from ibi_tools._layout import MODULES, NATIVE, SWITCH_FILE
+from ibi_tools._repl import BoardError, Repl
+from ibi_tools._survey import BUILT_IN, Survey, program
+from ibi_tools._text import printable
+from ibi_tools.errors import InputError
+from lib_ibi import _group, _release
+
+ANSWER = "8a0b6b6ec8afba5d67edc806f9112329acab288832d22632639794596bc16345"
+
+# boot.py may have imported the code that is in force.
+_FORGET = f"""\
+import gc, sys
+for name in list(sys.modules):
+    if name.split('.')[0] in {MODULES!r}:
+        del sys.modules[name]
+gc.collect()
+"""
+_RELEASE = """\
+import lib_ibi
+try:
+    from lib_ibi._release import RELEASE
+except ImportError:
+    RELEASE = ()
+"""
+
+
+def self_test(repl: Repl, board: Survey, folder: str | None = None) -> None:
+    """Test the code in force, or that in `folder`, which then stays loaded until a reset.
+
+    Too little RAM raises BoardError, and any other failure InputError.
+    """
+    repl.run(_FORGET + (f"sys.path.insert(0, {folder!r})" if folder else ""))
+    try:
+        _require(repl, board, NATIVE, f"import {NATIVE}", f"{NATIVE}.INTERFACE", _group._INTERFACE)
+        _require(repl, board, "lib_ibi", _RELEASE, "RELEASE", _release.RELEASE)
+        code = (
+            f"import ibi_agent._provision\n{program('self_test')}\nprint('answer=' + self_test())"
+        )
+        if repl.facts(code, "answer")["answer"] != ANSWER:
+            raise _failed(board, "a wrong answer")
+    except BoardError as error:
+        if error.out_of_memory:
+            raise
+        raise _failed(board, error.exception) from None
+
+
+def _require(repl: Repl, board: Survey, module: str, code: str, name: str, least: object) -> None:
+    if repl.facts(f"{code}\nprint('old=%d' % ({name} < {least!r}))", "old")["old"] == "0":
+        return
+    if board.provided.get(module) == BUILT_IN:
+        raise InputError(
+            f"The {module} that is built into the firmware on {board.port} is older than this "
+            "ibi, and no file can replace it. Run `ibi flash`, which keeps the key."
+        )
+    raise InputError(f"The {module} on {board.port} is older than this ibi. {_remedy(board)}")
+
+
+def _failed(board: Survey, how: str) -> InputError:
+    return InputError(
+        f"The self-test on {board.port} failed ({how}), so nothing was changed. {_remedy(board)}"
+    )
+
+
+def _remedy(board: Survey) -> str:
+    if copies := [printable(path) for path in board.provided.values() if path != BUILT_IN]:
+        return (
+            f"`ibi provision` did not install {', '.join(copies)}, and leaves them alone. Update "
+            "them as you installed them, or delete them and run this again."
+        )
+    if board.switch and board.switch.release > _release.RELEASE:
+        return f"A newer ibi installed this code. Upgrade ibi, or delete the board's {SWITCH_FILE}."
+    return "Check what docs/firmware.md says the firmware needs, or replace it with `ibi flash`."
