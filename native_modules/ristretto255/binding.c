@@ -2,6 +2,7 @@
 #if MICROPY_ENABLE_DYNRUNTIME
 #include "py/dynruntime.h"
 #else
+#include "py/cstack.h"
 #include "py/objstr.h"
 #include "py/runtime.h"
 #endif
@@ -13,8 +14,22 @@
 #define MAX_FIELDS 8
 #define MAX_TERMS 64
 
+// MicroPython checks its stack only between calls, with a margin smaller than these functions
+// need. A loadable module has no way to read the limit.
+static void need_stack(size_t bytes) {
+#if !MICROPY_ENABLE_DYNRUNTIME && MICROPY_STACK_CHECK
+    bytes += R255_EXTRA_STACK;
+    if (mp_cstack_usage() + bytes > MP_STATE_THREAD(stack_limit)) {
+        mp_raise_msg(&mp_type_RuntimeError, MP_ERROR_TEXT("too little stack for ristretto255"));
+    }
+#else
+    (void)bytes;
+#endif
+}
+
 static R255_NOINLINE r255_span span(mp_obj_t object) {
     mp_buffer_info_t buffer;
+    need_stack(R255_STACK);
     if (mp_obj_get_type(object) == &mp_type_str ||
         !mp_get_buffer(object, &buffer, MP_BUFFER_READ)) {
         mp_raise_TypeError(MP_ERROR_TEXT("expected bytes"));
@@ -219,6 +234,7 @@ static mp_obj_t py_point_sub(ARGUMENTS) {
 }
 
 static mp_obj_t py_mult(ARGUMENTS) {
+    need_stack(R255_MULT_STACK);
     return on_point(scalar(args[0]), args[1], r255_mult);
 }
 
@@ -227,6 +243,7 @@ static mp_obj_t py_point_from_hash(ARGUMENTS) {
 }
 
 static mp_obj_t py_base_mult(ARGUMENTS) {
+    need_stack(R255_STACK); // even with no scalar at all
     mp_obj_t result = new_bytes(32);
     const uint8_t *g = args[0] != mp_const_none ? scalar(args[0]) : NULL;
     const uint8_t *h = count == 2 && args[1] != mp_const_none ? scalar(args[1]) : NULL;
@@ -243,11 +260,16 @@ static mp_obj_t py_multi_mult_vartime(ARGUMENTS) {
         mp_raise_ValueError(MP_ERROR_TEXT("expected a point for each of up to 64 scalars"));
     }
     mp_obj_t result = new_bytes(32);
-    r255_term *terms = m_malloc(length * sizeof *terms); // the stack has no room to spare
+    need_stack(R255_STACK);
+    size_t size = sizeof(r255_workspace) + length * sizeof(r255_term);
+    r255_workspace *workspace = m_malloc(size);
+    r255_term *terms = (r255_term *)(workspace + 1);
     for (size_t i = 0; i < length; i++) {
         terms[i] = (r255_term){scalar(scalars[i]), sized(points[i], 32)};
     }
-    return if_valid(r255_multi_mult_vartime(inside(result), terms, length), result);
+    bool valid = r255_multi_mult_vartime(inside(result), terms, length, workspace);
+    m_del(uint8_t, workspace, size);
+    return if_valid(valid, result);
 }
 
 // Name, C function, and the least and most arguments.

@@ -5,6 +5,9 @@ Scalars are 32 little-endian bytes below L. Field elements are 32 little-endian 
 goes in, and one below p comes out. A wrong type raises TypeError; a wrong length, a scalar that
 is not below L and a bad encoding raise ValueError. Everything runs in constant time unless its
 name ends in `_vartime`.
+
+`mult` takes 2.5 KB of C stack, and the others up to 1.7 KB. With less left, the built-in module
+raises RuntimeError; the loadable one cannot tell.
 """
 
 _Bytes = bytes | bytearray | memoryview
@@ -70,4 +73,7 @@ def mult(s: _Bytes, p: _Bytes, /) -> bytes:
 def multi_mult_vartime(
     scalars: list[_Bytes] | tuple[_Bytes, ...], points: list[_Bytes] | tuple[_Bytes, ...], /
 ) -> bytes:
-    """The sum of up to 64 products, for public data only. G, H and J use their tables."""
+    """The sum of up to 64 products, for public data only. G, H and J use their tables.
+
+    It borrows 2.5 KB of heap for the call.
+    """

@@ -12,8 +12,19 @@ from ibi_tools.build import build_module
 from ibi_tools.emulate import emulate
 from ibi_tools.port import Port
 from support.repl import Repl as Console
+from support.repl import raw_repl
 
 README = Path(__file__).resolve().parents[2] / "README.md"
+DIVE = """
+import ristretto255 as r
+s = b"\\1" + bytes(31)
+def dive(call):
+    try:
+        call()
+    except RuntimeError as error:
+        return str(error)
+    return dive(call)
+"""
 
 
 @pytest.mark.parametrize(("small", "limit"), [(False, 48 * 1024), (True, 26 * 1024)])
@@ -46,3 +57,11 @@ def test_the_readme_states_what_bench_measures(board):
     row = re.search(rf"\| ([\d,]+) \w+[^|]*\| `ibi bench --board {board}`", README.read_text())
     measured = bench.bench(board, runs=1)["operations"]["base_mult"]["cycles"]
     assert int(row[1].replace(",", "")) == pytest.approx(measured, rel=0.02)
+
+
+def test_a_call_that_would_overflow_the_stack_raises_instead():
+    with raw_repl("pico") as repl:
+        repl.run(DIVE)
+        for call in ("r.mult(s, r.G)", "r.base_mult(s)", "r.hs(b'x')", "r.point_is_valid(r.G)"):
+            assert "too little stack" in repl.value(f"dive(lambda: {call})"), call
+        assert repl.value("r.base_mult(s) == r.G")

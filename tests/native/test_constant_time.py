@@ -42,6 +42,11 @@ def leaks(machine, function, calls):
     return found
 
 
+def stated(name):
+    """The stack that the binding makes sure of before a call."""
+    return int(re.search(rf"#define {name} (\d+)", (MODULE / "src" / "r255.h").read_text())[1])
+
+
 def control(function):
     return Call(function, 32, (operands.scalars,))
 
@@ -66,11 +71,13 @@ def test_stack_stays_within_its_bounds(modelled, random):
     machine = native.machine(modelled, watch_data=False)
     for case, call in SECRET_CALLS.items():
         used = machine.call(call.function, *secret_arguments(call, random, 1)[0]).stack
-        assert used <= (PROVING_STACK if call.proves else ANY_STACK), case
+        checked = stated("R255_MULT_STACK" if case == "mult" else "R255_STACK")
+        assert used <= checked <= (PROVING_STACK if call.proves else ANY_STACK), case
     points = [G, H, J, *operands.points(random, 9)[5:]]
     terms = [word for point in points for word in (operands.scalars(random, 4)[3], point)]
-    run = machine.call("r255_multi_mult_vartime", bytearray(32), terms, len(points))
-    assert run.stack <= ANY_STACK
+    workspace = bytearray(native.WORKSPACE)
+    run = machine.call("r255_multi_mult_vartime", bytearray(32), terms, len(points), workspace)
+    assert run.stack <= stated("R255_STACK") <= ANY_STACK
 
 
 def test_the_check_catches_libsodium_on_the_m0plus(random):

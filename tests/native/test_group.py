@@ -7,13 +7,17 @@ import pytest
 
 from ibi_tools.lab import _reference as ref
 from ibi_tools.lab._reference import IDENTITY, G, H, J, L, P, decode, encode
-from support import operands
+from support import native, operands
 
 INVALID = encode(1)  # negative
 
 
 def flat(terms):
-    return [part for term in terms for part in term], len(terms)
+    return (
+        [part for term in terms for part in term] or None,
+        len(terms),
+        bytearray(native.WORKSPACE),
+    )
 
 
 def test_fixed_base_agrees_with_libsodium(compute, random, costly):
@@ -45,7 +49,7 @@ def test_every_entry_of_every_comb_is_right(backend, compute, attempt, name):
     table = backend.program.contents(f"r255_comb_{name.lower()}")
     for s in map(encode, [*scalars_for_every_entry(table), *operands.COMB_EDGES[:2]]):
         expected = ref.mult(s, generator)
-        assert attempt("multi_mult_vartime", [s, generator], 1) == expected, s.hex()
+        assert attempt("multi_mult_vartime", *flat([(s, generator)])) == expected, s.hex()
         if name != "J":
             assert compute("base_mult", *((s, None) if name == "G" else (None, s))) == expected
 
@@ -90,7 +94,7 @@ def test_each_edge_scalar_works_in_a_sum(attempt, random, costly):
 
 def test_sums_that_cancel_give_the_identity(attempt, random):
     s = random.randrange(L)
-    assert attempt("multi_mult_vartime", None, 0) == IDENTITY
+    assert attempt("multi_mult_vartime", *flat([])) == IDENTITY
     terms = [(encode(s), G), (encode(L - 1), ref.mult(encode(s), G))]
     assert attempt("multi_mult_vartime", *flat(terms)) == IDENTITY
 

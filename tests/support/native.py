@@ -39,6 +39,9 @@ class ServerDied(Exception):
     """The program ended in the middle of a call. The message is what it wrote to stderr."""
 
 
+WORKSPACE = 2560  # sizeof(r255_workspace)
+
+
 def _options(build):
     target, *options = build.split("-")
     return target, dict.fromkeys(options, True)

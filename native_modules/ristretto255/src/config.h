@@ -11,6 +11,10 @@
 #error "ristretto255 needs a little-endian core"
 #endif
 
+#if defined(__riscv) && !defined(__riscv_mul) && !defined(__riscv_zmmul)
+#error "ristretto255 needs a multiplier: libgcc's stand-in branches on its operands"
+#endif
+
 #if defined(R255_PORTABLE)
 #define R255_BACKEND "portable"
 #elif defined(__thumb2__) && defined(__ARM_FEATURE_DSP)
@@ -45,6 +49,9 @@
 
 // Whether the field arithmetic is generated assembly.
 #define R255_KERNELS (R255_M33 || R255_M0PLUS || R255_RV32)
+
+// Frames are larger in C, and with register windows.
+#define R255_EXTRA_STACK (R255_KERNELS ? 0 : 640)
 
 // Whether the compiler turns 64-bit products and sums into straight code. For other cores it calls
 // libgcc or branches on the carry, so their code never uses a 64-bit type.

@@ -21,7 +21,8 @@ extern const ge_affine r255_odd_multiples_g[32];
 void mult_half(ge_sum *r, const uint8_t scalar[32], ge *p);
 
 // Returns false if a point does not decode.
-bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count);
+bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count,
+                             r255_workspace *workspace);
 
 // table[i] = first + i * step, for i below 8. Overwrites `first`.
 #define ge_progression r255_ge_progression

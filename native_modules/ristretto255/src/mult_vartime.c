@@ -3,7 +3,7 @@
 #include "mult.h"
 #include "ristretto.h"
 
-// Each point takes over 1 KB of stack, so a longer sum goes in several rounds.
+// Each point takes over 1 KB of the workspace, so a longer sum goes in several rounds.
 #define POINTS_PER_ROUND 2
 
 // A non-adjacent form of half a scalar, lowest digit first. Its digits are odd and at least five
@@ -169,26 +169,28 @@ static R255_NOINLINE void accumulate(ge_sum *r, const ge_sum *more) {
     ge_add(r, &p, &addend, false);
 }
 
-bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count) {
+bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count,
+                             r255_workspace *workspace) {
+    _Static_assert(sizeof(round_terms) <= sizeof *workspace, "see r255.h");
+    round_terms *round = (round_terms *)workspace;
     size_t done = 0;
     do {
-        round_terms round;
         ge_sum part;
         bool first = done == 0;
-        round.point_count = round.scalar_count = round.generator_count = 0;
+        round->point_count = round->scalar_count = round->generator_count = 0;
         for (; done < count; done++) {
-            if (take_generator_vartime(&round, &terms[done])) {
+            if (take_generator_vartime(round, &terms[done])) {
                 continue;
             }
-            if (round.point_count == POINTS_PER_ROUND) {
+            if (round->point_count == POINTS_PER_ROUND) {
                 break;
             }
-            if (!take_point_vartime(&round, &terms[done])) {
+            if (!take_point_vartime(round, &terms[done])) {
                 return false;
             }
         }
-        prefer_window_vartime(&round);
-        run_round_vartime(first ? r : &part, &round);
+        prefer_window_vartime(round);
+        run_round_vartime(first ? r : &part, round);
         if (!first) {
             accumulate(r, &part);
         }

@@ -7,14 +7,14 @@
 #include "sha512.h"
 
 // How deep each kind of work goes with the kernels, plus about a fifth for another compiler. The
-// tests check that nothing stays behind. Frames are larger in C, and with register windows.
-#define BURN(bytes) r255_burn_stack(R255_KERNELS ? (bytes) : (bytes) + 640)
+// tests check that nothing stays behind.
+#define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
 #define CHECK_STACK 192
 #define SCALAR_STACK (R255_M0PLUS ? 576 : 448)
 #define HASH_STACK 1152
 #define FIELD_STACK 1216
-#define POINT_STACK 1600
-#define MULT_STACK 2496
+#define POINT_STACK (R255_STACK - 64)
+#define MULT_STACK (R255_MULT_STACK - 64)
 
 typedef enum { WHOLE, HALF, MOD_L } hash_output;
 
@@ -248,9 +248,10 @@ bool r255_mult(uint8_t out[32], const uint8_t s[32], const uint8_t p[32]) {
     return valid;
 }
 
-bool r255_multi_mult_vartime(uint8_t out[32], const r255_term *terms, size_t count) {
+bool r255_multi_mult_vartime(uint8_t out[32], const r255_term *terms, size_t count,
+                             r255_workspace *workspace) {
     ge_sum half;
-    if (!multi_mult_half_vartime(&half, terms, count)) {
+    if (!multi_mult_half_vartime(&half, terms, count, workspace)) {
         return false;
     }
     ristretto_encode_double(out, &half);

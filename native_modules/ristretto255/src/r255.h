@@ -11,6 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The stack that a call takes on a core with kernels: r255_mult, and any other function.
+#define R255_MULT_STACK 2560
+#define R255_STACK 1664
+
 typedef struct {
     const uint8_t *data;
     size_t size;
@@ -62,7 +66,13 @@ typedef struct {
     const uint8_t *point;
 } r255_term;
 
+// Room for the multiples of two points. It is too large for a thread's stack, and never secret.
+typedef struct {
+    uintptr_t words[2560 / sizeof(uintptr_t)];
+} r255_workspace;
+
 // out = the sum of the terms. A point that equals G, H or J uses that generator's table.
-bool r255_multi_mult_vartime(uint8_t out[32], const r255_term *terms, size_t count);
+bool r255_multi_mult_vartime(uint8_t out[32], const r255_term *terms, size_t count,
+                             r255_workspace *workspace);
 
 #endif

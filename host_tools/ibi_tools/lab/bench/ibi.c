@@ -16,7 +16,8 @@ void bench_var_mult(uint8_t out[32], const uint8_t s[32], const uint8_t p[32]) {
 void bench_double_mult(uint8_t out[32], const uint8_t a[32], const uint8_t b[32],
                        const uint8_t p[32]) {
     const r255_term terms[] = {{a, r255_generators[0]}, {b, p}};
-    r255_multi_mult_vartime(out, terms, 2);
+    r255_workspace workspace; // counted as stack here; the binding takes it from the heap
+    r255_multi_mult_vartime(out, terms, 2, &workspace);
 }
 
 void bench_mul_add(uint8_t out[32], const uint8_t a[32], const uint8_t b[32], const uint8_t c[32]) {
