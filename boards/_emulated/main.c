@@ -35,7 +35,7 @@ int main(void) {
     for (bool first = true;; first = false) {
         gc_init(heap, heap + HEAP_WORDS);
         mp_init();
-        mp_obj_list_append(mp_sys_path, MP_OBJ_NEW_QSTR(MP_QSTR__slash_lib));
+        mp_obj_list_append(mp_sys_path, MP_OBJ_NEW_QSTR(qstr_from_str("/lib")));
         readline_init0();
         pyexec_frozen_module("_boot.py", false);
         if (first) {
