@@ -4,7 +4,7 @@ import os
 import time
 
 from ibi_tools.errors import InputError, LinkError
-from ibi_tools.port import Port
+from ibi_tools.port import Port, PortLost
 from lib_ibi import frames
 
 # A request is sent again after this long, then ever more patiently, so that copies of it cannot
@@ -66,8 +66,13 @@ class Link:
         line = frames.encode(kind, reference, payload)
         wait, prompts = _FIRST_RETRY, 0
         while time.monotonic() < self._deadline:
-            self._port.write(line)
-            reply = self._await(kind, reference, min(time.monotonic() + wait, self._deadline))
+            try:
+                self._port.write(line)
+                reply = self._await(kind, reference, min(time.monotonic() + wait, self._deadline))
+            except PortLost:
+                if self._port.reopen(self._deadline - time.monotonic()):
+                    continue
+                raise
             if reply is not None:
                 return reply
             wait = min(wait * _BACKOFF, _LAST_RETRY)

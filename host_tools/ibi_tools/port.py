@@ -2,11 +2,15 @@
 
 import contextlib
 import errno
+import sys
+from pathlib import Path
 from types import TracebackType
 
 import serial
 
+from ibi_tools import _discovery
 from ibi_tools._text import printable
+from ibi_tools._watch import wait_for
 from ibi_tools.errors import InputError, LinkError
 
 __all__ = ["Port"]
@@ -14,6 +18,17 @@ __all__ = ["Port"]
 _READ_SECONDS = 0.05
 _WRITE_SECONDS = 5
 _CHUNK = 4096
+
+_FAILURES: tuple[type[Exception], ...] = (OSError,)
+with contextlib.suppress(ImportError):
+    # pyserial lets termios.error through if a device goes away while it is being set up.
+    import termios
+
+    _FAILURES += (termios.error,)
+
+
+class PortLost(LinkError):
+    """An open port stopped working."""
 
 
 class Port:
@@ -26,24 +41,51 @@ class Port:
     def __init__(
         self, name: str | None = None, *, baud: int = 115200, dtr: bool = True, rts: bool = True
     ) -> None:
-        self.name = _only_board() if name is None else name
+        self._baud, self._dtr, self._rts = baud, dtr, rts
+        self._open(_discovery.only_board() if name is None else name)
+        ports = [] if "://" in self.name else _discovery.usb_ports()
+        self._usb = _discovery.named(self.name, ports)
+        self._others = [port for port in ports if port != self._usb]
+
+    def _open(self, name: str) -> None:
         try:
-            self._serial = serial.serial_for_url(
-                self.name,
-                baudrate=baud,
+            device = serial.serial_for_url(
+                name,
+                baudrate=self._baud,
                 timeout=_READ_SECONDS,
-                write_timeout=None if self.name.startswith("rfc2217:") else _WRITE_SECONDS,
+                write_timeout=None if name.startswith("rfc2217:") else _WRITE_SECONDS,
                 exclusive=True,
                 do_not_open=True,
             )
-            self._serial.dtr, self._serial.rts = dtr, rts
-            self._serial.open()
+            device.dtr, device.rts = self._dtr, self._rts
+            device.open()
         except (ValueError, OverflowError) as error:
             raise InputError(
-                f"Cannot use the port {self.name}: {error}. Give a device or a pyserial URL."
+                f"Cannot use the port {name}: {error}. Give a device or a pyserial URL."
             ) from None
-        except OSError as error:
-            raise LinkError(_why_not_open(self.name, error)) from None
+        except _FAILURES as error:
+            raise LinkError(_why_not_open(name, error)) from None
+        self.name, self._serial = name, device
+
+    def reopen(self, timeout: float) -> bool:
+        """Wait for a USB board that went away, and open it under whatever `name` it has now.
+
+        Native USB goes away at a hard reset and in sleep. Any other port gives False at once.
+        """
+        lost = self._usb
+        if lost is None:
+            return False
+        self.close()
+
+        def attempt() -> bool:
+            # A new device is listed a moment before its permissions are set.
+            with contextlib.suppress(LinkError):
+                if found := _discovery.find_again(lost, self._others):
+                    self._open(found.device)
+                    return True
+            return False
+
+        return bool(wait_for(attempt, timeout))
 
     def read(self) -> bytes:
         """What has arrived, waiting a twentieth of a second for the first byte."""
@@ -52,7 +94,7 @@ class Port:
             # On a socket, in_waiting is only ever 0 or 1.
             while data and len(data) < _CHUNK and (waiting := self._serial.in_waiting):
                 data += self._serial.read(min(waiting, _CHUNK))
-        except OSError as error:
+        except _FAILURES as error:
             raise self._lost(error) from None
         return bytes(data)
 
@@ -62,14 +104,14 @@ class Port:
         try:
             for part in parts:
                 self._serial.write(part)
-        except OSError as error:
+        except _FAILURES as error:
             raise self._lost(error) from None
 
     def close(self) -> None:
         # Dropping DTR first would reset an ESP32. Both calls raise once a USB board has gone.
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(*_FAILURES):
             self._serial.rts = False
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(*_FAILURES):
             self._serial.close()
 
     def __enter__(self) -> "Port":
@@ -80,33 +122,32 @@ class Port:
     ) -> None:
         self.close()
 
-    def _lost(self, error: OSError) -> LinkError:
-        return LinkError(f"The link to {self.name} failed: {error}. Check the cable and try again.")
+    def _lost(self, error: Exception) -> PortLost:
+        return PortLost(f"The link to {self.name} failed: {error}. Check the cable and try again.")
 
 
-def _only_board() -> str:
-    from serial.tools import list_ports
-
-    names = sorted(port.device for port in list_ports.comports() if port.vid is not None)
-    if not names:
-        raise LinkError("No board is plugged in. Plug one in, or name a port with --port.")
-    if len(names) > 1:
-        raise InputError(
-            f"Several boards are plugged in: {', '.join(names)}. Choose one with --port."
-        )
-    return names[0]
-
-
-def _why_not_open(name: str, error: OSError) -> str:
+def _why_not_open(name: str, error: Exception) -> str:
     # On Windows pyserial gives only text, and "access denied" there means busy.
-    text = str(error)
-    if error.errno == errno.ENOENT or "FileNotFoundError" in text:
-        return f"There is no port {name}. Check the cable and the name."
-    if error.errno in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in text:
+    text, number = str(error), getattr(error, "errno", None)
+    if number in (errno.ENOENT, errno.ENODEV, errno.ENXIO) or "FileNotFoundError" in text:
+        present = ", ".join(port.device for port in _discovery.usb_ports())
+        choice = f" These are plugged in: {present}." if present else ""
+        return f"There is no port {name}. Check the cable and the name.{choice}"
+    if number in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in text:
         return f"{name} is busy. Close the program that has it open."
-    if error.errno in (errno.EACCES, errno.EPERM):
-        return (
-            f"No permission to open {name}. Join its group, as with "
-            "`sudo usermod -aG dialout $USER`, and log in again."
-        )
+    if number in (errno.EACCES, errno.EPERM):
+        return _no_permission(name)
     return f"Cannot open {name}: {printable(text)}. Check that it is a board's serial port."
+
+
+def _no_permission(name: str) -> str:
+    group = "dialout"
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError, KeyError):
+            group = Path(name).group()  # uucp on Arch
+    if group in ("root", "wheel"):
+        return f"No permission to open {name}, which belongs to {group}. Give it a udev rule."
+    return (
+        f"No permission to open {name}. Join its group, as with "
+        f"`sudo usermod -aG {group} $USER`, and log in again."
+    )

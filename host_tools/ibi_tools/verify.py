@@ -9,7 +9,7 @@ from ibi_tools._link import Link, Refused
 from ibi_tools._repl import Repl
 from ibi_tools._text import context_bytes, from_seconds, iso, normal, printable
 from ibi_tools.errors import InputError, LinkError
-from ibi_tools.port import Port
+from ibi_tools.port import Port, PortLost
 from ibi_tools.trust import Trust
 from lib_ibi import Rejected, Verifier, frames, parse_identity
 
@@ -69,15 +69,20 @@ def verify(
     """
     trusts = [trust] if isinstance(trust, Trust) else list(trust)
     bound = context_bytes(context)
+
+    def attempt() -> Verdict:
+        verdict = _identify(Link(port, timeout).ask, port.name, trusts, bound, expect)
+        return replace(verdict, port=port.name)  # it may have come back under another name
+
     try:
-        return _identify(Link(port, timeout).ask, port.name, trusts, bound, expect)
-    except LinkError:
-        if not restart:
+        return attempt()
+    except LinkError as error:
+        if not restart or isinstance(error, PortLost):
             raise
     repl = Repl(port, max(timeout, _RESTART_SECONDS))
     repl.interrupt()
     repl.restart()
-    return _identify(Link(port, timeout).ask, port.name, trusts, bound, expect)
+    return attempt()
 
 
 def _identify(

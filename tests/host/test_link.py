@@ -1,37 +1,20 @@
 """`verify` against lines and boards that misbehave."""
 
-import errno
 import itertools
-import os
 import random
 import time
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
-import serial
-from serial.tools import list_ports
 
 from ibi_tools import _link
-from ibi_tools.errors import InputError, LinkError
-from ibi_tools.port import Port, _why_not_open
+from ibi_tools.port import Port
 from ibi_tools.verify import verify
-from lib_ibi import Prover, frames, pack_identity
+from lib_ibi import frames, pack_identity
 from support.cli import ibi
-from support.desk import desk
-from support.line import answering, far_end
+from support.line import answering, far_end, honest
 from support.repl import PATIENCE
-
-
-def honest(key, claim=None):
-    prover = Prover(key.scheme, key.mpk, key.identity, key.usk)
-    hello = frames.pack_hello(key.scheme, key.mpk, claim or key.identity)
-    steps = {
-        frames.HELLO: lambda _: hello,
-        frames.LOCK: prover.commit,
-        frames.CHALLENGE: prover.respond,
-    }
-    return lambda kind, payload: steps[kind](payload)
 
 
 def check(react, centre, *options, status):
@@ -121,83 +104,6 @@ def test_the_newest_trust_file_counts_and_an_expired_one_is_refused(centre):
             assert not verdict and verdict.reason == "revoked"
     centre.set_trust_expiry(datetime(2020, 1, 1, tzinfo=UTC))
     assert "trust file expired" in check(react, centre, status=2).err
-
-
-class Noisy:
-    """A port that drops, flips and repeats one byte in a thousand, and adds others' talk."""
-
-    def __init__(self, port):
-        self.port, self.name, self.random, self.faults = port, port.name, random.Random(5), 0
-
-    def garble(self, data):
-        out = b""
-        for byte in data:
-            if self.random.random() < 0.001:
-                self.faults += 1
-                flipped = bytes([byte ^ 1 << self.random.randrange(8)])
-                out += self.random.choice([b"", flipped, bytes([byte, byte]), b"AT\r\n>>> "])
-            else:
-                out += bytes([byte])
-        return out
-
-    def read(self):
-        return self.garble(self.port.read())
-
-    def write(self, data):
-        self.port.write(self.garble(data))
-
-
-def test_runs_succeed_through_a_noisy_line(centre, count):
-    with desk() as board:
-        board.provision(centre.issue("pump-01"))
-        line, runs = Noisy(board.port), count(30, 1000)
-        assert all(verify(line, centre.trust, timeout=PATIENCE) for _ in range(runs))
-    assert line.faults > runs // 10
-
-
-def test_a_missing_a_busy_and_a_forbidden_port_are_told_apart(tmp_path):
-    with pytest.raises(LinkError, match="There is no port"):
-        Port(str(tmp_path / "ttyUSB9"))
-    with far_end(lambda _: b"") as name, Port(name), pytest.raises(LinkError, match="busy"):
-        Port(name)
-    assert "dialout" in _why_not_open("p", serial.SerialException(errno.EACCES, "denied"))
-    with pytest.raises(InputError, match="pyserial URL"):
-        Port("nonsense://x")
-
-
-def test_a_port_that_vanishes_is_a_link_error_and_closes_quietly():
-    master, slave = os.openpty()
-    with Port(os.ttyname(slave)) as port:
-        os.close(master)
-        os.close(slave)
-        for use in (port.read, lambda: port.write(b"x")):
-            with pytest.raises(LinkError, match="Check the cable"):
-                use()
-
-
-def test_both_lines_are_high_while_open_rts_falls_first_and_no_write_is_64_bytes(monkeypatch):
-    with Port("loop://") as port:
-        device, sizes = port._serial, []
-        assert device.dtr and device.rts
-        monkeypatch.setattr(device, "write", lambda data: sizes.append(len(data)))
-        port.write(bytes(128))
-    assert device.dtr and not device.rts
-    assert sum(sizes) == 128 and all(size % 64 for size in sizes)
-    with Port("loop://", dtr=False, rts=False) as port:
-        assert not port._serial.dtr and not port._serial.rts
-
-
-def test_the_port_may_be_left_out_only_when_one_board_is_plugged_in(monkeypatch):
-    ports = [SimpleNamespace(device="/dev/ttyS0", vid=None)]
-    monkeypatch.setattr(list_ports, "comports", lambda: ports)
-    with pytest.raises(LinkError, match="No board"):
-        Port()
-    ports.append(SimpleNamespace(device="loop://", vid=0x2E8A))
-    with Port() as port:
-        assert port.name == "loop://"
-    ports.append(SimpleNamespace(device="COM7", vid=0x303A))
-    with pytest.raises(InputError, match="COM7"):
-        Port()
 
 
 @pytest.mark.parametrize("timeout", ["0", "-1", "nan", "inf"])

@@ -7,7 +7,7 @@ import threading
 import time
 import tty
 
-from lib_ibi import frames
+from lib_ibi import Prover, frames
 from support.repl import PATIENCE
 
 
@@ -51,6 +51,18 @@ def answering(answer):
         return lines
 
     return react
+
+
+def honest(key, claim=None):
+    """An `answer` that holds this key."""
+    prover = Prover(key.scheme, key.mpk, key.identity, key.usk)
+    hello = frames.pack_hello(key.scheme, key.mpk, claim or key.identity)
+    steps = {
+        frames.HELLO: lambda _: hello,
+        frames.LOCK: prover.commit,
+        frames.CHALLENGE: prover.respond,
+    }
+    return lambda kind, payload: steps[kind](payload)
 
 
 def exchange(port, line, reference):
