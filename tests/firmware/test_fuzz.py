@@ -1,0 +1,156 @@
+"""The frame parser and the native binding, in MicroPython under ASan and UBSan."""
+
+import base64
+import binascii
+import hashlib
+from random import Random
+
+import pytest
+
+from ibi_tools.errors import LinkError
+from lib_ibi import Rejected, frames, pack_identity
+from support.binding_cases import FUNCTIONS, PRELUDE, case
+from support.sanitized import sanitized_desk
+
+# The heap is filled, and then given back a block at a time until the call goes through.
+STARVED = """
+def starved(name, *arguments):
+    function, spare, hog, size, refusals = getattr(r, name), [None] * 400, None, 1 << 20, 0
+    for at in range(len(spare)): spare[at] = bytearray(1)
+    while size:
+        try: hog = (hog, bytearray(size))
+        except MemoryError: size >>= 1
+    for at in range(len(spare)):
+        try: result = function(*arguments)
+        except MemoryError: spare[at], refusals = None, refusals + 1
+        else: break
+    hog = spare = None
+    return plain(result), refusals
+"""
+
+
+@pytest.fixture
+def board():
+    with sanitized_desk() as running:
+        running.repl.run(PRELUDE)
+        yield running
+
+
+@pytest.mark.parametrize(
+    ("misuse", "finding"),
+    [
+        ("r.sha512(uctypes.bytearray_at(uctypes.addressof(data), 33))", "use-after-poison"),
+        ("r.wipe(uctypes.bytearray_at(0, 1))", "runtime error"),
+    ],
+)
+def test_each_sanitizer_sees_a_fault_in_the_native_module(misuse, finding):
+    with pytest.raises(LinkError, match=finding), sanitized_desk() as board:
+        board.repl.run(f"import uctypes, ristretto255 as r\ndata = bytearray(32)\n{misuse}")
+
+
+def test_every_function_is_fuzzed(board):
+    names = board.value("[name for name in dir(r) if callable(getattr(r, name))]")
+    assert set(names) - {"__class__"} == {*FUNCTIONS, "wipe"}
+
+
+def test_any_call_gives_libsodiums_answer_or_the_documented_exception(board, count):
+    random, refused = Random(4), 0
+    for turn in range(count(24, 1000)):
+        # On some turns each allocation collects: what the binding fails to hold is reused.
+        board.repl.run(f"gc.threshold({1 if turn % 8 == 7 else -1})")
+        for name in FUNCTIONS:
+            call = case(random, name)
+            got = board.value(f"attempt({name!r}, {call.arguments})")
+            assert got in call.allowed, call
+            refused += isinstance(got, str)
+    assert 0.25 < refused / len(FUNCTIONS) / (turn + 1) < 0.75
+
+
+@pytest.mark.xfail(strict=True, reason="the binding refuses only the exact type str")
+def test_a_subclass_of_str_is_not_bytes(board):
+    assert board.value("attempt('sha512', type('Text', (str,), {})('a'))") == "TypeError"
+
+
+def test_huge_and_wide_buffers_are_taken_by_their_bytes(board):
+    board.repl.run("huge, words = bytearray(1 << 19), array.array('I', range(8))")
+    assert board.value("r.sha512(huge)") == hashlib.sha512(bytes(1 << 19)).digest()
+    assert board.value("(r.equal(huge, huge), r.equal(words, bytes(words)))") == (True, True)
+    for name, (kinds, _) in FUNCTIONS.items():
+        if "any" not in kinds:
+            arguments = ["[huge]" if "*" in kind else "huge" for kind in kinds.split()]
+            assert board.value(f"attempt({name!r}, {', '.join(arguments)})") in (
+                "ValueError",
+                False,
+            )
+    many = "[r.G] * 50_000"
+    assert board.value(f"attempt('multi_mult_vartime', *[{many}] * 2)") == "ValueError"
+
+
+def test_wipe_clears_exactly_its_buffer_and_never_a_constant(board):
+    for size in (*range(10), 31, 32, 33, 1000):
+        for start in range(4):
+            board.repl.run(f"b = exact(b'x' * {start + size})\nr.wipe(memoryview(b)[{start}:])")
+            assert board.value("bytes(b)") == b"x" * start + bytes(size)
+    for constant in ("r.G", "memoryview(r.G)", "Bytes(b'a')", "'a'", "None", "1", "[1]", ""):
+        assert board.value(f"attempt('wipe', {constant})") == "TypeError"
+
+
+def test_without_memory_a_call_raises_memory_error_and_then_gives_the_right_answer(board, count):
+    board.repl.run(STARVED)
+    random, starved = Random(5), set()
+    for name in [*FUNCTIONS] * count(1, 10):
+        call = case(random, name, mischief=0)
+        got, refusals = board.value(f"starved({name!r}, {call.arguments})")
+        assert got in call.allowed, call
+        starved |= {name} if refusals else set()
+    assert starved >= FUNCTIONS.keys() - {"equal", "scalar_is_canonical", "point_is_valid"}
+
+
+def line_of(body):
+    text = base64.b64encode(body + binascii.crc32(body).to_bytes(4, "little"))
+    return b"$:" + text.replace(b"C", b"-") + b"!\r\n"
+
+
+def mangled_line(random):
+    """A frame of any size and version, under a right checksum, with up to three faults."""
+    hello = bytes(8) + pack_identity("pümp")
+    payload = random.choice((hello, random.randbytes(random.choice((0, 1, 2, 21, 169, 170, 400)))))
+    body = (random.randbytes(10) + payload)[: random.choice((0, 9, 10, *[None] * 9))]
+    line = bytearray(line_of(body))
+    for _ in range(random.choice((0, 0, 1, 3))):
+        at = random.randrange(len(line) + 1)
+        patches = b"", b"$:", b"!", b"\n", b"=", b"==", b"\0", b"\xff", random.randbytes(300)
+        line[at : at + random.randrange(3)] = random.choice(patches)
+    return bytes(line), body
+
+
+def hello_outcome(payload):
+    try:
+        return frames.parse_hello(payload)
+    except Rejected:
+        return None
+
+
+def test_the_frame_parser_finds_every_sound_frame_and_invents_none(board, count):
+    board.repl.run(
+        "import binascii\nfrom lib_ibi import Rejected, frames\nreader = frames.Reader()\n"
+        "def hello(payload):\n"
+        "    try: return frames.parse_hello(payload)\n"
+        "    except Rejected: pass\n"
+        "def feed(text, step):\n"
+        "    data = binascii.a2b_base64(text)\n"
+        "    pieces = (data[at : at + step] for at in range(0, len(data), step))\n"
+        "    return [(f, hello(f[3])) for piece in pieces for f in reader.feed(piece)]"
+    )
+    random, found = Random(6), 0
+    for _ in range(turns := count(25, 2500)):
+        lines, bodies = zip(*(mangled_line(random) for _ in range(20)), strict=True)
+        stream, step = b"".join(lines) + b"\n", random.choice((3, 64, 249, 250, 4096))
+        got = board.value(f"feed({base64.b64encode(stream)}, {step})")
+        sent = {(b[0], b[1], b[2:10], b[10:]): b for b in bodies if 10 <= len(b) <= 179}
+        intact = {frame for frame, body in sent.items() if line_of(body) in stream}
+        assert intact <= {frame for frame, _ in got} <= sent.keys()
+        assert all(hello == hello_outcome(frame[3]) for frame, hello in got)
+        assert board.value("len(reader._tail)") == 0
+        found += len(got)
+    assert found > 4 * turns
