@@ -1,0 +1,154 @@
+"""Checks of this machine and of the attached board. They install and write nothing.
+
+libsodium may be what is missing, so all that needs it is imported late.
+"""
+
+import importlib.metadata
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ibi_tools import _boot_drive, _discovery, _paths, _system
+from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._text import printable
+from ibi_tools.boards import all_boards
+from ibi_tools.errors import IbiError, InputError, LinkError
+from ibi_tools.port import Port, _no_permission
+
+if TYPE_CHECKING:
+    from ibi_tools._repl import Repl
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A "note" is a lack that only some commands mind; a "problem" stops provision or verify."""
+
+    check: str
+    status: Literal["ok", "note", "problem"]
+    detail: str
+    exit_status: int = 0
+
+
+def examine(port: str | None, *, baud: int, dtr: bool, rts: bool, timeout: float) -> list[Finding]:
+    sodium = _libsodium()
+    findings = [sodium, _esptool(), _cache(), *_toolchains(), *_ports()]
+    try:
+        name = port or _discovery.only_board()
+    except IbiError as error:
+        return [*findings, Finding("board", "note", str(error))]
+    if sodium.status != "ok":
+        return [*findings, Finding("board", "note", "It cannot be asked without libsodium.")]
+    try:
+        with Port(name, baud=baud, dtr=dtr, rts=rts) as opened:
+            return [*findings, _board(opened, timeout)]
+    except IbiError as error:
+        return [*findings, _problem("board", error)]
+
+
+def _problem(check: str, error: IbiError) -> Finding:
+    return Finding(check, "problem", str(error), error.exit_status)
+
+
+def _libsodium() -> Finding:
+    try:
+        from lib_ibi._sodium import pysodium
+    except ImportError as error:
+        return _problem("libsodium", InputError(str(error)))
+    version = pysodium.sodium_major, pysodium.sodium_minor, pysodium.sodium_patch
+    return Finding("libsodium", "ok", ".".join(map(str, version)))
+
+
+def _esptool() -> Finding:
+    try:
+        return Finding("esptool", "ok", importlib.metadata.version("esptool"))
+    except importlib.metadata.PackageNotFoundError:
+        return Finding("esptool", "note", "Missing. To flash an ESP32: pip install esptool")
+
+
+def _cache() -> Finding:
+    folder = _paths.cache_dir()
+    nearest = next((path for path in (folder, *folder.parents) if os.path.exists(path)), folder)
+    if os.path.isdir(nearest) and os.access(nearest, os.W_OK):
+        return Finding("cache", "ok", str(folder))
+    return Finding("cache", "note", f"Builds cannot write {folder}. Set IBI_CACHE to another.")
+
+
+def _toolchains() -> Iterator[Finding]:
+    needs = {
+        f"build --arch {name}": ["make", "gcc", architecture.package]
+        for name, architecture in ARCHITECTURES.items()
+    }
+    for board in all_boards():
+        if board.build:
+            needs[f"build --board {board.name}"] = ["gcc", *board.build.packages]
+        if board.emulator and board.emulator.packages:
+            needs[f"emulate {board.name}"] = list(board.emulator.packages)
+    absent = _system.missing(*(package for packages in needs.values() for package in packages))
+    if not absent:
+        yield Finding("toolchains", "ok", "Every build and emulator has its tools.")
+    for command, packages in needs.items():
+        if lacking := [package for package in absent if package in packages]:
+            detail = f"`ibi {command}` needs, by Debian's names: {' '.join(lacking)}"
+            yield Finding("toolchains", "note", detail)
+
+
+def _ports() -> Iterator[Finding]:
+    ports, drives = _discovery.usb_ports(), _boot_drive.boot_drives()
+    if not (ports or drives):
+        yield Finding("ports", "note", "No USB serial port. See docs/troubleshooting.md.")
+    for port in ports:
+        number = printable(port.serial_number or "none")
+        about = f"{port.device}: USB {port.vid:04x}:{port.pid or 0:04x}, serial number {number}"
+        yield Finding("ports", "ok", about)
+        # Not by opening it, which can reset a board. Windows has no such permissions.
+        if sys.platform == "win32" or os.access(port.device, os.R_OK | os.W_OK):
+            yield Finding("permissions", "ok", f"You may open {port.device}.")
+        else:
+            yield _problem("permissions", LinkError(_no_permission(port.device)))
+    for drive in drives:
+        yield Finding("ports", "note", f"{drive} is a board in its bootloader. Run `ibi flash`.")
+    if _boot_drive.unmounted():
+        yield Finding("ports", "note", _boot_drive.advice())
+
+
+def _board(port: Port, timeout: float) -> Finding:
+    """A running agent is left running. Any other board is stopped, asked and restarted."""
+    from ibi_tools._link import Link, Refused
+    from ibi_tools._repl import Repl
+    from ibi_tools.verify import _meaning
+    from lib_ibi import Rejected, frames, parse_identity
+
+    try:
+        _, identity = frames.parse_hello(Link(port, timeout).ask(frames.HELLO))
+        name, serial, _ = parse_identity(identity)
+    except Refused as refusal:
+        why = _meaning(refusal.code, port.name)[1]
+        return Finding("board", "note", f"The agent on {port.name} answers. {why}")
+    except Rejected:
+        raise LinkError(f"{port.name} claims an invalid identity. Run `ibi provision`.") from None
+    except LinkError:
+        repl = Repl(port, timeout)
+        repl.interrupt()
+        try:
+            return _firmware(repl, port.name)
+        finally:
+            repl.restart()
+    claim = f'"{printable(name)}" (serial {serial})'
+    return Finding("board", "ok", f"{port.name} claims to be {claim}. `ibi verify` checks that.")
+
+
+def _firmware(repl: "Repl", port: str) -> Finding:
+    from ibi_tools._survey import BUILT_IN, survey
+
+    board = survey(repl, port)
+    if board.provided.get("ristretto255") == BUILT_IN:
+        code = "has the native module built in"
+    else:
+        code = f"can load the native module for {board.architecture()}"
+    detail = (
+        f"MicroPython on {port} {code}, but no agent answered. It has been restarted. "
+        "Run `ibi provision`, or check that main.py starts ibi_agent."
+    )
+    return Finding("board", "note", detail)
