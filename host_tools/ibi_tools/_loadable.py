@@ -4,6 +4,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from elftools.elf.elffile import ELFFile
+
 from ibi_tools import _micropython, _system
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import Input, cached
@@ -38,6 +40,9 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
         binding_flags = ["-Os", "-Wall", "-Wextra", "-Werror", "-fno-stack-protector"]
         run("  and the binding", [*compiler, *loadable, *binding_flags, binding], cwd=objects)
         files = sorted(objects.glob("*.o"))
+        if target.name == "xtensawin":
+            for file in files:
+                _name_sections_apart(file, f"{target.cross}objcopy")
         run("  linking", [*linker, "--qstrs", names, "-o", folder / _NAME, *files])
         shutil.rmtree(objects)
 
@@ -50,3 +55,15 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
         repr((compiler, small)),
     ]
     return cached(f"module/{target.name}", inputs, make) / _NAME
+
+
+def _name_sections_apart(file: Path, objcopy: str) -> None:
+    """On Xtensa, mpy_ld.py knows a static function or table by its section's name and its offset.
+
+    So two files' ".text+0" would silently become one address.
+    """
+    with file.open("rb") as stream:
+        names = [section.name for section in ELFFile(stream).iter_sections()]
+    loaded = [name for name in names if name.startswith((".text", ".rodata", ".data.rel", ".bss"))]
+    renames = [f"--rename-section={name}={name}.{file.stem}" for name in loaded]
+    run(f"  renaming the sections of {file.name}", [objcopy, *renames, file])
