@@ -8,9 +8,20 @@ enum { MODE_READ = 1, MODE_UPDATE = 3 };
 enum { EXIT_FAILED = 0x20023, EXIT_DONE = 0x20026 };
 
 static int call(int operation, const void *argument) {
+#ifdef __riscv
+    register int result __asm("a0") = operation;
+    register const void *block __asm("a1") = argument;
+    // QEMU knows the call by these three instructions, uncompressed and on one page.
+    __asm volatile(".balign 16; .option push; .option norvc\n"
+                   "slli zero, zero, 31; ebreak; srai zero, zero, 7; .option pop"
+                   : "+r"(result)
+                   : "r"(block)
+                   : "memory");
+#else
     register int result __asm("r0") = operation;
     register const void *block __asm("r1") = argument;
     __asm volatile("bkpt 0xab" : "+r"(result) : "r"(block) : "memory");
+#endif
     return result;
 }
 

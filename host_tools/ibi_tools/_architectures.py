@@ -6,9 +6,10 @@ checked is what ships.
 
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
-_XTENSA_OPCODES = Path(__file__).with_name("_xtensa_opcodes.inc")
+from ibi_tools._paths import BOARDS
+
+_XTENSA_OPCODES = BOARDS / "_xtensa/opcodes.inc"
 
 
 @dataclass(frozen=True)

@@ -63,11 +63,14 @@ _PACKAGES = {
     "nodejs": _Package("runs the Pico emulator", _program("node")),
     "npm": _Package("downloads the Pico emulator", _program("npm")),
     "qemu-system-arm": _Package("emulates a Cortex-M33", _program("qemu-system-arm")),
+    # A name that qemu-system-misc provides on Debian 12, and qemu-system-riscv on 13.
+    "qemu-system-riscv32": _Package("emulates a RISC-V core", _program("qemu-system-riscv32")),
     "qemu-user": _Package("runs Xtensa code", _program("qemu-xtensa")),
     "valgrind": _Package("checks for secret-dependent branches", _program("valgrind")),
 }
 
-_DEMO = ("python3-venv", "libsodium23", "make", "gcc", "libc6-dev")
+# The demo asks for a compiler itself, and can do without one.
+_DEMO = ("python3-venv", "libsodium23")
 _GOALS = {"demo": _DEMO, "test": tuple(_PACKAGES)}
 
 

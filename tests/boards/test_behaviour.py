@@ -1,5 +1,6 @@
 """Every emulated board behaves as a board does."""
 
+import struct
 import subprocess
 import sys
 
@@ -112,6 +113,36 @@ def test_the_modules_that_firmware_needs_work(repl):
     assert repl.value("os.urandom(16) != os.urandom(16)")
     repl.run("start = time.ticks_ms(); time.sleep_ms(30)")
     assert repl.value("time.ticks_diff(time.ticks_ms(), start)") >= 30
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "[(a // b, a % b, a * b) for a in (-7, 10**9, 3**50) for b in (3, -(2**33) - 1)]",
+        "[(x + 0.25, x - 8, x * -1.5, x / 4, int(x), x < 1) for x in (0.5, -3.0, 96.0)]",
+        "[struct.pack('<d', x) for x in (0.0, -1.5, 2.0**100, float('inf'))]",
+        "struct.unpack('<2d', struct.pack('<2d', -0.375, 1024.0))",
+    ],
+)
+def test_arithmetic_agrees_with_the_host(repl, expression):
+    repl.run("import struct")
+    assert repl.value(expression) == eval(expression, {"struct": struct})
+
+
+def test_objects_held_by_deep_calls_outlast_collections_and_exceptions(repl):
+    repl.run(
+        "import gc\n"
+        "def down(n):\n"
+        "    mine = [n] * 9\n"
+        "    try:\n"
+        "        below = down(n - 1) if n else 1 // n\n"
+        "    except ZeroDivisionError:\n"
+        "        below = 0\n"
+        "    gc.collect()\n"
+        "    [-1] * 9\n"
+        "    return below + sum(mine)"
+    )
+    assert repl.value("down(20)") == 9 * sum(range(21))
 
 
 def test_the_filesystem_renames_and_holds_nothing_of_the_host(repl):

@@ -19,6 +19,13 @@ def operation(r0):
     sub(r0, 1)
     bne(again)
 """
+SPIN_RV32 = """
+@micropython.asm_rv32
+def operation(a0):
+    label(again)
+    addi(a0, a0, -1)
+    bne(a0, zero, again)
+"""
 
 
 @pytest.mark.parametrize(
@@ -34,13 +41,17 @@ def test_base_mult_from_micropython_is_within_its_bound(board, method, bound):
     assert bound / 20 < min(figures["samples"]) <= max(figures["samples"]) <= bound
 
 
-@pytest.mark.parametrize(("board", "per_turn"), [("pico", 3), ("qemu-m33", 2)])
-def test_the_counter_agrees_with_a_loop_of_known_length(board, per_turn):
+@pytest.mark.parametrize(
+    ("board", "spin", "per_turn"),
+    [("pico", SPIN, 3), ("qemu-m33", SPIN, 2), ("qemu-rv32", SPIN_RV32, 2)],
+    ids=["pico", "qemu-m33", "qemu-rv32"],
+)
+def test_the_counter_agrees_with_a_loop_of_known_length(board, spin, per_turn):
     counter = bench._COUNTERS[find_board(board).counter]
     with emulate(board) as running, Port(running.port) as port:
         repl = Repl(port, 120)
         for turns in (1000, 6_000_000):  # the second wraps SysTick
-            count, _ = bench._time(repl, counter, SPIN, (turns,))
+            count, _ = bench._time(repl, counter, spin, (turns,))
             assert 0 < count - per_turn * turns < 1000  # the call itself
 
 

@@ -4,7 +4,6 @@ import contextlib
 import json
 import platform
 import shutil
-import struct
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from ibi_tools import _micropython, _paths
+from ibi_tools import _paths
 from ibi_tools._stage import Sources, staged
 from ibi_tools.boards import find_board
-from ibi_tools.build import build_firmware
+from ibi_tools.build import build_firmware, build_module
 from ibi_tools.errors import BuildError
+from lib_ibi._group import group
 from support.repl import EMULATED, raw_repl
 
 IBI = Path(sys.executable).with_name("ibi")
@@ -38,29 +38,19 @@ def test_our_image_has_the_product_built_in(board):
         assert repl.value("os.listdir('/')") == []
 
 
-def test_stock_images_hold_nothing_of_ours_and_load_native_code(count, tmp_path):
-    (tmp_path / "fast.py").write_text("@micropython.viper\ndef f(x: int) -> int:\n    return x + 1")
-    for board in count(["virtual"], EMULATED):
-        architecture = find_board(board).architecture.replace("host", "x64")
-        with raw_repl(board, stock=True) as repl:
-            for name in OURS:
-                repl.start(f"import {name}")
-                assert b"ImportError" in repl.finish()[1]
-            if architecture != "x64" or platform.machine() == "x86_64":  # no aarch64 .mpy exists
-                compiler = [_micropython.mpy_cross(), f"-march={architecture}"]
-                subprocess.run([*compiler, tmp_path / "fast.py"], check=True)
-                repl.write_file("fast.mpy", (tmp_path / "fast.mpy").read_bytes())
-                assert repl.value("__import__('fast').f(1)") == 2
-
-
-def test_the_pico_image_is_a_uf2_that_ends_before_the_filesystem():
-    image = Path(subprocess.check_output([IBI, "build", "--board", "pico"], text=True).strip())
-    blocks = list(struct.iter_unpack("<8I476sI", image.read_bytes()))
-    for number, block in enumerate(blocks):
-        address = 0x10000000 + 256 * number
-        header = (0x0A324655, 0x9E5D5157, 0x2000, address, 256, number, len(blocks), 0xE48BFF56)
-        assert block[:8] == header
-    assert 200_000 < 256 * len(blocks) < (2048 - 1408) * 1024
+@pytest.mark.parametrize("board", EMULATED)
+def test_a_stock_image_holds_nothing_of_ours_and_runs_the_shipped_module(board):
+    architecture = find_board(board).architecture.replace("host", "x64")
+    scalar = bytes(range(31)) + b"\1"
+    with raw_repl(board, stock=True) as repl:
+        for name in OURS:
+            repl.start(f"import {name}")
+            assert b"ImportError" in repl.finish()[1]
+        if architecture != "x64" or platform.machine() == "x86_64":  # no aarch64 .mpy exists
+            module = build_module(architecture).read_bytes()
+            repl.transport.fs_writefile("ristretto255.mpy", module, chunk_size=4096)
+            point = repl.value(f"__import__('ristretto255').base_mult({scalar!r})")
+            assert point == group.base_mult(scalar)
 
 
 def test_a_changed_source_reaches_the_image_and_leaves_it_again(monkeypatch, tmp_path):

@@ -79,6 +79,8 @@ def test_an_interrupt_ends_the_command_cleanly(stop, tmp_path):
         ("pico", "x = ptr16(0x20000003)[0]", "unaligned access to 0x20000003"),
         ("pico", "ptr16(0x20000005)[0] = 0", "unaligned access to 0x20000005"),
         ("qemu-m33", "x = ptr32(0x70000000)[0]", "took a fault"),
+        ("qemu-rv32", "x = ptr32(0x700000)[0]", "took a fault"),
+        ("qemu-xtensa", "x = ptr32(8)[0]", "signal 11"),
         ("virtual", "uctypes.bytearray_at(8, 1)[0]", "signal 11"),
     ],
 )

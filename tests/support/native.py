@@ -14,6 +14,7 @@ from pathlib import Path
 from ibi_tools import _system
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._native import module_words
+from ibi_tools._paths import BOARDS
 from ibi_tools.lab import _build
 from ibi_tools.lab._cores import CORES
 from ibi_tools.lab._machine import Machine
@@ -151,6 +152,7 @@ def start(build):
         return serve(host_elf(*SANITIZE, **options))
     if target == "xtensa":
         _system.require("qemu-user")
-        elf = _server_elf("xtensawin", [SERVER / "xtensa.c", "-nostdlib"], options)
+        linux = [BOARDS / "_xtensa/linux.c", "-I", BOARDS / "_xtensa", "-nostdlib"]
+        elf = _server_elf("xtensawin", [SERVER / "xtensa.c", *linux], options)
         return serve(elf, "qemu-xtensa", "-cpu", "de212")
     return contextlib.nullcontext(Emulated(build))
