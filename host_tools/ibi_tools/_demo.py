@@ -1,16 +1,22 @@
 """The whole story on an emulated board, through the code that the real commands use."""
 
+import sys
 import tempfile
 from dataclasses import dataclass
 
+from ibi_tools._cpython_board import provisioned_board
+from ibi_tools._process import say
+from ibi_tools.build import build_firmware
 from ibi_tools.emulate import emulate
+from ibi_tools.errors import BuildError
 from ibi_tools.keys import Key
 from ibi_tools.kgc import KeyCentre
 from ibi_tools.port import Port
-from ibi_tools.provision import Provisioned, provision
+from ibi_tools.provision import provision
 from ibi_tools.trust import Trust
 from ibi_tools.verify import Verdict, _identify, verify
 from lib_ibi import frames
+from lib_ibi._group import group
 
 _NAME = "pump-01"
 _TIMEOUT = 60  # an emulator on a busy machine
@@ -19,7 +25,8 @@ _TIMEOUT = 60  # an emulator on a busy machine
 @dataclass(frozen=True)
 class Demo:
     key: Key
-    board: Provisioned
+    runtime: str
+    backend: str
     honest: Verdict
     impostor: Verdict
 
@@ -28,9 +35,16 @@ def demo(board: str, scheme: str) -> Demo:
     with tempfile.TemporaryDirectory(prefix="ibi-demo-") as folder:
         centre = KeyCentre.create(folder, scheme, passphrase=None)
         key, trust = centre.issue(_NAME), Trust.load(centre.trust_path)
-    with emulate(board) as emulator, Port(emulator.port) as port:
-        provisioned = provision(port, key, timeout=_TIMEOUT)
-        honest = verify(port, trust, expect=_NAME, timeout=_TIMEOUT)
+    if board.lower() == "virtual" and (cause := _why_no_micropython()):
+        say(f"{cause}\n\nMicroPython cannot be built here, so the firmware runs under CPython.")
+        runtime, backend = "cpython", group.BACKEND
+        with provisioned_board(key) as url, Port(url) as port:
+            honest = verify(port, trust, expect=_NAME, timeout=_TIMEOUT)
+    else:
+        with emulate(board) as emulator, Port(emulator.port) as port:
+            provisioned = provision(port, key, timeout=_TIMEOUT)
+            runtime, backend = provisioned.runtime, provisioned.backend
+            honest = verify(port, trust, expect=_NAME, timeout=_TIMEOUT)
 
     # The impostor has all that is public, and all that it overheard.
     _, commit, _, response = honest.messages or (b"",) * 4
@@ -40,4 +54,14 @@ def demo(board: str, scheme: str) -> Demo:
         frames.CHALLENGE: response,
     }
     impostor = _identify(lambda kind, _: recording[kind], "the impostor", [trust], b"", _NAME)
-    return Demo(key, provisioned, honest, impostor)
+    return Demo(key, runtime, backend, honest, impostor)
+
+
+def _why_no_micropython() -> str | None:
+    if sys.platform == "win32":
+        return "Emulated boards need a POSIX system, such as WSL."
+    try:
+        build_firmware("virtual")
+    except BuildError as error:
+        return str(error)
+    return None

@@ -2,11 +2,18 @@ import pytest
 
 import lib_ibi
 from ibi_tools.cli._options import DEFAULT_SCHEME
+from ibi_tools.errors import BuildError
 from support.cli import ibi
 from support.keys import ALL
 from support.repl import EMULATED
 
-BACKENDS = {"virtual": "portable", "pico": "m0plus", "qemu-m33": "m33"}
+BACKENDS = {
+    "virtual": "portable",
+    "pico": "m0plus",
+    "qemu-m33": "m33",
+    "qemu-rv32": "rv32",
+    "qemu-xtensa": "xtensa",
+}
 
 
 @pytest.mark.parametrize("scheme", ALL)
@@ -34,6 +41,22 @@ def test_the_demo_shows_each_message_an_acceptance_and_a_rejection():
         assert part in shown
     assert "Accepted: " in shown and "Rejected (bad_proof)" in shown
     assert DEFAULT_SCHEME == lib_ibi.DEFAULT_SCHEME == "rs-compact"
+
+
+@pytest.mark.parametrize("scheme", ALL)
+def test_where_micropython_cannot_be_built_the_demo_says_so_and_uses_cpython(
+    scheme, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = ibi("demo", "--scheme", scheme, "--json")
+    assert (result.json["accepted"], result.json["runtime"]) == (True, "cpython")
+    for part in ("gcc: compiles", "runs under CPython", "Rejected (bad_proof)"):
+        assert part in result.err
+
+
+def test_a_board_that_was_asked_for_is_never_replaced_by_cpython(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "nodejs" in ibi("demo", "--board", "pico", status=BuildError.exit_status).err
 
 
 def test_an_unknown_scheme_is_answered_with_the_known_ones():

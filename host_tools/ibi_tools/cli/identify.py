@@ -150,7 +150,7 @@ def demo(
     seen = demo(board, scheme)
     say = note if as_json else print
     say(f"A new key centre ({scheme}) issued a key for {label(seen.key)}.")
-    say(f"Provisioned the emulated board {board}: {seen.board.runtime}, {seen.board.backend} code.")
+    say(f"Provisioned the emulated board {board}: {seen.runtime}, {seen.backend} code.")
     say("The verifier holds only trust.json.\n")
     steps = zip(("lock", "commit", "challenge", "response"), seen.honest.messages, strict=False)
     for number, (step, message) in enumerate(steps):
@@ -161,6 +161,6 @@ def demo(
     say("An impostor replays that run.")
     say(verdict_line(seen.impostor))
     if as_json:
-        about = {"runtime": seen.board.runtime, "backend": seen.board.backend}
+        about = {"runtime": seen.runtime, "backend": seen.backend}
         print_json({**seen.honest.as_json(), **about})
     raise typer.Exit(0 if seen.honest.accepted and not seen.impostor.accepted else 1)
