@@ -46,6 +46,13 @@ def identity(port: str | None = None) -> str:
     return digest(facts)
 
 
+def library() -> Path | None:
+    """The submodule micropython-lib, if MPY_DIR has it."""
+    checkout = _checkout()
+    folder = checkout and checkout / "lib/micropython-lib"
+    return folder if folder and (folder / "README.md").is_file() else None
+
+
 def mpy_cross() -> Path:
     """The bytecode compiler that matches `source()`."""
 

@@ -2,11 +2,12 @@
 
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from ibi_tools import _micropython
-from ibi_tools._cache import cached, workspace
-from ibi_tools._loadable import build_module
+from ibi_tools import _loadable, _micropython, _paths, _payload
+from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._cache import cached, digest, workspace
 from ibi_tools._process import Command, output, run
 from ibi_tools._stage import Sources, staged
 from ibi_tools._system import require
@@ -17,6 +18,20 @@ __all__ = ["build_firmware", "build_module"]
 
 _RECIPE = "1"  # raise it when a change to this file changes the images
 _FLASH_START = "0x10000000"  # of RP2040 and RP2350
+# What the rp2 port's own manifest takes from micropython-lib.
+_RP2_DRIVERS = ("dht", "ds18x20", "neopixel", "onewire")
+
+
+def build_module(architecture: str, *, small: bool = False) -> Path:
+    """ristretto255.mpy for one of MicroPython's architectures. `small` trades speed for memory.
+
+    A wheel's own file is used where there is one, so that no compiler is needed.
+    """
+    if architecture.lower() in ARCHITECTURES:
+        folder = _paths.PREBUILT / _payload.folder_name(architecture.lower(), small=small)
+        if folder.is_dir():
+            return folder / _payload.MODULE
+    return _loadable.build_module(architecture, small=small)
 
 
 def build_firmware(board: str, *, stock: bool = False) -> Path:
@@ -24,7 +39,10 @@ def build_firmware(board: str, *, stock: bool = False) -> Path:
     spec = find_board(board)
     recipe = spec.build
     if not recipe:
-        raise InputError(f"ibi cannot build firmware for {spec.name}. See docs/boards.md.")
+        raise InputError(
+            f"ibi cannot build firmware for {spec.name}. Flash stock MicroPython and run "
+            "`ibi provision`, or build with USER_C_MODULES as docs/building.md describes."
+        )
     require("gcc", *recipe.packages)
     sources = Sources.read(spec, stock=stock)
     name = f"{spec.name}-stock" if stock else spec.name
@@ -34,6 +52,8 @@ def build_firmware(board: str, *, stock: bool = False) -> Path:
         output([recipe.compiler, "--version"]),
         _micropython.identity(recipe.port),
     ]
+    if library := _library(recipe):
+        toolchain.append(digest([library / "micropython/drivers"]))
 
     def make(folder: Path) -> None:
         with (
@@ -46,11 +66,17 @@ def build_firmware(board: str, *, stock: bool = False) -> Path:
     return cached(f"firmware/{name}", [*toolchain, sources.key()], make) / recipe.image
 
 
+def _library(recipe: _Build) -> Path | None:
+    """micropython-lib, if the image takes drivers from it and MPY_DIR has it. Debian has none."""
+    return _micropython.library() if recipe.port == "rp2" else None
+
+
 def _compile(what: str, board: Board, recipe: _Build, sources: Sources, work: Path) -> None:
     tree = _micropython.source(recipe.port)
     places = {"board": work / "boards" / board.name, "boards": work / "boards", "micropython": tree}
     options = [option.format_map(places) for option in recipe.options]
-    _write_manifest(work, [Path(name.format_map(places)) for name in recipe.freeze])
+    modules = [Path(name.format_map(places)) for name in recipe.freeze]
+    _write_manifest(work, modules, _RP2_DRIVERS if _library(recipe) else ())
     env = {
         "MICROPY_MPYCROSS": str(_micropython.mpy_cross()),
         "PYTHONPYCACHEPREFIX": str(work / "pycache"),
@@ -64,14 +90,15 @@ def _compile(what: str, board: Board, recipe: _Build, sources: Sources, work: Pa
         run(title, command, env=env)
 
 
-def _write_manifest(work: Path, modules: list[Path]) -> None:
+def _write_manifest(work: Path, modules: list[Path], required: Sequence[str]) -> None:
     manifest = work / "manifest.py"
     if manifest.exists():
         return
     lines = ['include("$(MPY_DIR)/extmod/asyncio")', f"freeze({str(work / 'frozen')!r})"]
     lines += [f"module({path.name!r}, base_path={str(path.parent)!r})" for path in modules]
+    lines += [f"require({name!r})" for name in required]
     manifest.write_text("\n".join(lines) + "\n")
-    # The build insists on micropython-lib, though nothing is taken from it.
+    # The build insists on micropython-lib, even if nothing is taken from it.
     (work / "no-lib").mkdir()
     (work / "no-lib/README.md").touch()
 
@@ -97,7 +124,7 @@ def _rp2_steps(
         "CMAKE_PROJECT_firmware_INCLUDE": work / "boards/_rp2/sdk.cmake",
         "FETCHCONTENT_FULLY_DISCONNECTED": "ON",
         "MICROPY_FROZEN_MANIFEST": work / "manifest.py",
-        "MICROPY_LIB_DIR": work / "no-lib",
+        "MICROPY_LIB_DIR": _library(recipe) or work / "no-lib",
         "PICO_NO_PICOTOOL": "1",  # the SDK would clone it; MicroPython's own tool makes the .uf2
         "USER_C_MODULES": modules if modules.exists() else "",
     }

@@ -14,7 +14,7 @@ _Stock = Annotated[bool, typer.Option("--stock", help="Plain MicroPython, with n
 
 
 def boards(json: JsonFlag = False) -> None:
-    """List the boards, and the emulator that runs each."""
+    """List the boards, and what was run for each. Nothing has run on hardware."""
     from ibi_tools.boards import all_boards
 
     rows = [
@@ -23,16 +23,18 @@ def boards(json: JsonFlag = False) -> None:
             "architecture": board.architecture,
             "emulator": board.emulator.name if board.emulator else None,
             "description": board.description,
+            "tested": board.tested,
         }
         for board in all_boards()
     ]
     if json:
         print_json(rows)
         return
-    table = [[key.upper() for key in rows[0]], *([v or "none" for v in r.values()] for r in rows)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
+    width = max(len(str(row["name"])) for row in rows)
+    for row in rows:
+        print(f"{row['name']:{width}}  {row['architecture']:9}  {row['description']}")
+        print(f"{'':{width}}  {'':9}    {row['tested']}")
+    print("\nNothing has run on hardware.")
 
 
 def build(

@@ -1,0 +1,87 @@
+"""The .uf2 images, read as a boot ROM reads them."""
+
+import re
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ibi_tools import _micropython, build
+from ibi_tools.boards import all_boards, find_board
+
+IBI = Path(sys.executable).with_name("ibi")
+FLASH = 0x10000000
+BLOCK_START, BLOCK_END, IMAGE_TYPE = 0xFFFFDED3, 0xAB123579, 0x42
+BACKENDS = {"m0plus", "m33", "rv32", "xtensa", "portable"}
+
+
+def flash_contents(board, family):
+    path = subprocess.check_output([IBI, "build", "--board", board], text=True).strip()
+    blocks = list(struct.iter_unpack("<8I476sI", Path(path).read_bytes()))
+    for number, block in enumerate(blocks):
+        address = FLASH + 256 * number
+        header = (0x0A324655, 0x9E5D5157, 0x2000, address, 256, number, len(blocks), family)
+        assert (block[:8], block[9]) == (header, 0x0AB16F30)
+    assert find_board(board).flash.families == [family]
+    return b"".join(block[8][:256] for block in blocks)
+
+
+def backends(image):
+    return {name for name in BACKENDS if re.search(rb"(?<![\w/-])%b\0" % name.encode(), image)}
+
+
+def test_the_pico_image_has_its_back_end_and_ends_before_the_filesystem():
+    image = flash_contents("pico", 0xE48BFF56)
+    assert 200_000 < len(image) < (2048 - 1408) * 1024
+    assert backends(image) == {"m0plus"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("board", "family", "cpu", "backend"),
+    [("pico2", 0xE48BFF59, 0, "m33"), ("pico2-riscv", 0xE48BFF5A, 1, "rv32")],
+)
+def test_a_pico_2_image_is_defined_for_its_core(board, family, cpu, backend):
+    image = flash_contents(board, family)
+    assert 200_000 < len(image) < 1024 * 1024
+    assert backends(image) == {backend}
+    assert b"ibi_agent/__init__.py" in image and b"lib_ibi/__init__.py" in image
+
+    # The ROM looks in the first 4 KiB for a block, and follows links until it is back there.
+    words = struct.unpack(f"<{len(image) // 4}I", image)
+    first = at = words[:1024].index(BLOCK_START)
+    item, size, flags = struct.unpack_from("<BBH", image, 4 * first + 4)
+    executable, rp2350 = 1, 1
+    assert (item, size) == (IMAGE_TYPE, 1)
+    assert (flags & 15, flags >> 8 & 7, flags >> 12 & 7) == (executable, cpu, rp2350)
+    visited = []
+    while at not in visited:
+        assert words[at] == BLOCK_START
+        visited.append(at)
+        at += struct.unpack_from("<i", image, 4 * words.index(BLOCK_END, at) - 4)[0] // 4
+    assert at == first
+
+
+@pytest.mark.slow
+def test_a_checkout_with_micropython_lib_gives_the_pico_its_drivers(monkeypatch, tmp_path):
+    for name in build._RP2_DRIVERS:
+        folder = tmp_path / "micropython/drivers" / name
+        folder.mkdir(parents=True)
+        (folder / "manifest.py").write_text(f"metadata(version='1')\nmodule('{name}.py')")
+        (folder / f"{name}.py").write_text(f"MARK = 'a stand-in for {name}'")
+    (tmp_path / "README.md").touch()
+    monkeypatch.setattr(_micropython, "library", lambda: tmp_path)
+    image = build.build_firmware("pico", stock=True).read_bytes()
+    contents = b"".join(image[at + 32 : at + 288] for at in range(0, len(image), 512))
+    for name in ("dht", "ds18x20", "neopixel", "onewire"):
+        assert f"a stand-in for {name}".encode() in contents
+
+
+@pytest.mark.parametrize("board", all_boards(), ids=lambda board: board.name)
+def test_a_board_claims_a_run_only_if_it_has_an_emulator_and_gives_ranges_in_order(board):
+    assert ("not run" in board.tested.lower()) == (board.emulator is None)
+    for figure in board.currents.figures if board.currents else ():
+        lowest, highest = figure.milliamps
+        assert 0 < lowest <= highest
