@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: tables demo test test-full lint python demo-packages test-packages
+.PHONY: dist tables demo test test-full lint python demo-packages test-packages
 
 demo: .venv/.run
 	@$(BIN)/ibi demo
@@ -15,6 +15,9 @@ test-full: test-packages lint
 
 tables: .venv/.dev
 	$(BIN)/python -m ibi_tools.lab._tables README.md docs/speed.md
+
+dist: .venv/.run
+	@$(BIN)/python -m ibi_tools._dist dist
 
 lint: .venv/.dev .venv/stubs
 	$(BIN)/ruff check
