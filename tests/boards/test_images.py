@@ -1,6 +1,7 @@
 """The .uf2 images, read as a boot ROM reads them."""
 
 import re
+import runpy
 import struct
 import subprocess
 import sys
@@ -64,19 +65,32 @@ def test_a_pico_2_image_is_defined_for_its_core(board, family, cpu, backend):
     assert at == first
 
 
-@pytest.mark.slow
 def test_a_checkout_with_micropython_lib_gives_the_pico_its_drivers(monkeypatch, tmp_path):
-    for name in build._RP2_DRIVERS:
-        folder = tmp_path / "micropython/drivers" / name
+    tree, checkout = _micropython.source(), tmp_path / "checkout"
+    library = checkout / "lib/micropython-lib"
+    drivers = {"dht.py", "ds18x20.py", "neopixel.py", "onewire.py"}
+    for name in drivers:
+        folder = library / "micropython/drivers" / name.removesuffix(".py")
         folder.mkdir(parents=True)
-        (folder / "manifest.py").write_text(f"metadata(version='1')\nmodule('{name}.py')")
-        (folder / f"{name}.py").write_text(f"MARK = 'a stand-in for {name}'")
-    (tmp_path / "README.md").touch()
-    monkeypatch.setattr(_micropython, "library", lambda: tmp_path)
-    image = build.build_firmware("pico", stock=True).read_bytes()
-    contents = b"".join(image[at + 32 : at + 288] for at in range(0, len(image), 512))
-    for name in ("dht", "ds18x20", "neopixel", "onewire"):
-        assert f"a stand-in for {name}".encode() in contents
+        (folder / "manifest.py").write_text(f"metadata(version='1')\nmodule({name!r})")
+        (folder / name).touch()
+    (library / "README.md").touch()
+    for name in ("py", "extmod", "ports"):
+        (checkout / name).symlink_to(tree / name)
+    monkeypatch.setenv("MPY_DIR", str(checkout))
+
+    # Stop short of compiling, and ask MicroPython's own tool what it would freeze.
+    commands, work, pico = [], tmp_path / "work", find_board("pico")
+    monkeypatch.setattr(build, "run", lambda _, command, env: commands.append(command))
+    monkeypatch.setattr(_micropython, "mpy_cross", Path)
+    (work / "frozen").mkdir(parents=True)
+    build._compile("", pico, pico.build, None, work)
+    assert f"-DMICROPY_LIB_DIR={library}" in commands[0]
+    tool = runpy.run_path(str(tree / "tools/manifestfile.py"))
+    places = {"MPY_DIR": str(checkout), "MPY_LIB_DIR": str(library)}
+    manifest = tool["ManifestFile"](tool["MODE_FREEZE"], places)
+    manifest.execute(str(work / "manifest.py"))
+    assert drivers | {"rp2.py"} <= {file.target_path for file in manifest.files()}
 
 
 @pytest.mark.parametrize("board", all_boards(), ids=lambda board: board.name)
