@@ -1,6 +1,5 @@
 """The .uf2 images, read as a boot ROM reads them."""
 
-import re
 import runpy
 import struct
 import subprocess
@@ -8,14 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from ibi_tools import _micropython, build
+from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools.boards import all_boards, find_board
+from ibi_tools.lab._build import module_elf
 
 IBI = Path(sys.executable).with_name("ibi")
 FLASH = 0x10000000
 BLOCK_START, BLOCK_END, IMAGE_TYPE = 0xFFFFDED3, 0xAB123579, 0x42
-BACKENDS = {"m0plus", "m33", "rv32", "xtensa", "portable"}
+BACKENDS = {"m0plus": "armv6m", "m33": "armv7emsp", "rv32": "rv32imc"}
 
 
 def flash_contents(board, family):
@@ -30,7 +32,17 @@ def flash_contents(board, family):
 
 
 def backends(image):
-    return {name for name in BACKENDS if re.search(rb"(?<![\w/-])%b\0" % name.encode(), image)}
+    """Those whose field multiplication is in the image, as machine code."""
+    found = set()
+    for backend, architecture in BACKENDS.items():
+        with module_elf(ARCHITECTURES[architecture]).open("rb") as file:
+            elf = ELFFile(file)
+            (kernel,) = elf.get_section_by_name(".symtab").get_symbol_by_name("r255_fe_mul_kernel")
+            text = elf.get_section(kernel["st_shndx"])
+            start = (kernel["st_value"] & ~1) - text["sh_addr"]
+            if text.data()[start : start + 128] in image:
+                found.add(backend)
+    return found
 
 
 def test_the_pico_image_has_its_back_end_and_ends_before_the_filesystem():
