@@ -4,6 +4,7 @@
 #else
 #include "py/cstack.h"
 #include "py/objstr.h"
+#include "py/objtype.h"
 #include "py/runtime.h"
 #endif
 
@@ -27,11 +28,18 @@ static void need_stack(size_t bytes) {
 #endif
 }
 
+// For an object with a buffer. An instance of a class has one only through its native base.
+static bool is_text(mp_obj_t object) {
+    if (mp_obj_get_type(object)->flags & MP_TYPE_FLAG_INSTANCE_TYPE) {
+        object = ((mp_obj_instance_t *)MP_OBJ_TO_PTR(object))->subobj[0];
+    }
+    return mp_obj_get_type(object) == &mp_type_str;
+}
+
 static R255_NOINLINE r255_span span(mp_obj_t object) {
     mp_buffer_info_t buffer;
     need_stack(R255_STACK);
-    if (mp_obj_get_type(object) == &mp_type_str ||
-        !mp_get_buffer(object, &buffer, MP_BUFFER_READ)) {
+    if (!mp_get_buffer(object, &buffer, MP_BUFFER_READ) || is_text(object)) {
         mp_raise_TypeError(MP_ERROR_TEXT("expected bytes"));
     }
     return (r255_span){buffer.buf, buffer.len};

@@ -66,7 +66,6 @@ def test_any_call_gives_libsodiums_answer_or_the_documented_exception(board, cou
     assert 0.25 < refused / len(FUNCTIONS) / (turn + 1) < 0.75
 
 
-@pytest.mark.xfail(strict=True, reason="the binding refuses only the exact type str")
 def test_a_subclass_of_str_is_not_bytes(board):
     assert board.value("attempt('sha512', type('Text', (str,), {})('a'))") == "TypeError"
 
