@@ -1,5 +1,6 @@
 """The agent's three ways to wait for bytes."""
 
+import os
 import sys
 
 from ibi_agent._responder import Responder
@@ -10,6 +11,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CHUNK = 256
+
+
+def _backstop() -> "Any":
+    """A stream that holds one byte, on a port where `Agent._take_waiting` works."""
+    if sys.platform != "rp2" or not hasattr(os, "dupterm"):
+        return None
+    import micropython
+
+    return micropython.RingIO(1) if hasattr(micropython, "RingIO") else None
 
 
 class Agent:
@@ -30,6 +40,7 @@ class Agent:
         self._poller: Any = None
         self._buffer = bytearray(_CHUNK)
         self._byte = bytearray(1)
+        self._backstop: Any = _backstop() if self._console else None
         self._ended = False
 
     def run(self) -> None:
@@ -43,10 +54,52 @@ class Agent:
 
     def poll(self) -> None:
         """Take what has arrived, up to one line, and answer it. Never waits for input."""
+        for _ in self._ready()(0):
+            self._continue_line(b"")
+            return
+
+    async def serve(self) -> None:
+        """Answer as an asyncio task, until it is cancelled or the stream ends."""
+        import asyncio
+
+        reader = asyncio.StreamReader(self._in)
+        while not self._ended:
+            first = await reader.read(1)
+            if first and first[0] != 10:
+                self._continue_line(first)
+            else:
+                self._receive(first)
+
+    def _read_line(self) -> None:
+        # readline loops in C, at a fraction of the cost of polling each character.
+        self._receive(self._in.readline(_CHUNK))
+
+    def _continue_line(self, data: bytes) -> None:
+        if self._backstop:
+            data += self._take_waiting(_CHUNK - len(data))
+        if not data or data[-1] != 10:
+            data += self._take_singly(_CHUNK - len(data))
+        if data:
+            self._receive(data)
+
+    def _take_waiting(self, limit: int) -> bytes:
+        """readline, made unable to wait. It costs a seventh of polling each character."""
+        # rp2's console turns to the dupterm stream when it has nothing itself, and there finds
+        # a line end. No jump lies between the two swaps, so no scheduled callback runs there.
+        backstop = self._backstop
+        backstop.write(b"\n")
+        previous = os.dupterm(backstop)
+        try:
+            line: bytes = self._in.readline(limit)
+        finally:
+            os.dupterm(previous)
+        return line if backstop.read(1) == b"\n" else line[:-1]
+
+    def _take_singly(self, limit: int) -> bytes:
         # A console cannot tell how much is waiting, and a longer read could block for ever.
         ready, readinto = self._ready(), self._in.readinto
         buffer, byte, size = self._buffer, self._byte, 0
-        while size < _CHUNK:
+        while size < limit:
             for _ in ready(0):
                 break
             else:
@@ -59,21 +112,7 @@ class Agent:
             size += 1
             if last == 10:
                 break
-        if size:
-            self._receive(bytes(memoryview(buffer)[:size]))
-
-    async def serve(self) -> None:
-        """Answer as an asyncio task, until it is cancelled or the stream ends."""
-        import asyncio
-
-        reader = asyncio.StreamReader(self._in)
-        while not self._ended:
-            self._receive(await reader.read(1))
-            self.poll()
-
-    def _read_line(self) -> None:
-        # readline loops in C, at a fraction of the cost of polling each character.
-        self._receive(self._in.readline(_CHUNK))
+        return bytes(memoryview(buffer)[:size])
 
     def _ready(self) -> "Any":
         if self._poller is None:

@@ -159,3 +159,25 @@ def test_poll_and_serve_answer_while_the_program_goes_on(board, centre):
             for _ in range(20):
                 running.repl._expect(b"sample")
             assert running.verify(centre)
+
+
+def test_polling_a_pico_joins_a_frame_split_anywhere_and_leaves_dupterm_as_it_was():
+    line = frames.encode(HELLO, REFERENCE)
+    with desk("pico") as running:
+        running.repl.enter()
+        running.repl.run(
+            "import ibi_agent, io, os, sys, time\n"
+            "class Terminal(io.IOBase):\n"
+            "    def ioctl(self, request, flags): return 0\n"
+            "    def readinto(self, buffer): return None\n"
+            "    def write(self, data): return len(data)\n"
+            "agent, mine = ibi_agent.Agent(), Terminal()\nos.dupterm(mine)"
+        )
+        for at in range(1, len(line)):
+            replies = []
+            for part in (line[:at], line[at:]):
+                running.repl.start("sys.stdin.buffer.read(1)\ntime.sleep_ms(5)\nagent.poll()")
+                running.port.write(b" " + part)
+                replies.append(frames.Reader().feed(running.repl.finish().encode()))
+            assert replies == [[], [(1, ERROR, REFERENCE, frames.NO_KEY)]], at
+        assert running.value("os.dupterm(None) is mine")

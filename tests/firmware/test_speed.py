@@ -1,9 +1,11 @@
 """Whole runs on the emulated Pico, interpreter included, in the emulator's cycles.
 
-`pytest tests/firmware/test_speed.py -s` prints the figures.
+They hold the table in docs/firmware.md to what they measure; `-s` prints the figures.
 """
 
+import re
 import statistics
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +15,9 @@ from lib_ibi import frames
 from support.desk import desk
 from support.keys import ALL, Party, constant
 
+PAGE = Path(__file__).resolve().parents[2] / "docs/firmware.md"
 TIMER = """
-import gc, ibi_agent, lib_ibi, machine, sys, time
+import asyncio, gc, ibi_agent, lib_ibi, machine, sys, time
 def timed(work, *arguments):
     gc.collect()
     start = time.ticks_us()
@@ -26,17 +29,32 @@ def prove(prover, lock, challenge):
 def serve(step):
     for _ in range(3):
         step()
+def serve_as_a_task():
+    reply, left = agent._responder.reply, [3]
+    def counted(frame):
+        left[0] -= 1
+        agent._ended = not left[0]
+        return reply(frame)
+    agent._responder.reply = counted
+    asyncio.run(agent.serve())
+    agent._responder.reply, agent._ended = reply, False
 """
 
 
 @pytest.fixture(scope="module")
-def pico():
+def provisioned():
     with desk("pico") as running:
         party = Party("rs-compact")
         running.provision(Key(party.scheme, party.mpk, party.identity, party.usk))
-        running.repl.enter()
-        running.repl.run(TIMER)
         yield running
+
+
+@pytest.fixture
+def pico(provisioned):
+    """With a fresh heap, so that a figure does not depend on which tests came before."""
+    provisioned.repl.enter()
+    provisioned.repl.run(TIMER)
+    return provisioned
 
 
 def verifiers_messages(party):
@@ -53,6 +71,9 @@ def requests(party):
 def report(what, samples):
     cycles = statistics.median(samples)
     print(f"\n{what}: {cycles:,} cycles")
+    [stated] = re.findall(rf"^\| {re.escape(what)} \| ([\d,]+) \|$", PAGE.read_text(), re.M)
+    # Where the allocator finds room, and USB's interrupts, move a figure a little.
+    assert int(stated.replace(",", "")) == pytest.approx(cycles, rel=0.03, abs=5000), what
     return cycles
 
 
@@ -61,7 +82,7 @@ def proving(pico, name, prepare=False):
     key = f"lib_ibi.SCHEMES[{name!r}], *{party.mpk, party.identity, party.usk}"
     pico.repl.run(f"prover = lib_ibi.Prover({key})")
     run = f"{prepare} and prover.prepare() or timed(prove, prover, *{verifiers_messages(party)})"
-    what = f"{name}, commit and respond" + " after prepare" * prepare
+    what = f"`{name}`: `commit` and `respond`" + " after `prepare()`" * prepare
     return report(what, pico.value(f"[{run} for _ in range(3)]"))
 
 
@@ -77,22 +98,26 @@ def test_a_prepared_run_costs_no_multiplication(pico):
 
 
 @pytest.mark.parametrize(
-    ("entry", "step", "budget"), [("run", "_read_line", 1_600_000), ("poll", "poll", 2_000_000)]
+    ("entry", "work"),
+    [
+        ("run", "serve, agent._read_line"),
+        ("poll", "serve, agent.poll"),
+        ("serve", "serve_as_a_task"),
+    ],
 )
-def test_the_agents_whole_run_stays_within_its_budget(pico, entry, step, budget):
+def test_the_agents_whole_run_stays_within_its_budget(pico, entry, work):
     party, samples = Party("rs-compact"), []
     pico.repl.run("agent = ibi_agent.Agent()\nagent.poll()")
     for _ in range(3):
         # All three requests wait in the input buffer, so that no waiting is counted.
         pico.repl.start(
-            "sys.stdin.buffer.read(1)\ntime.sleep_ms(50)\n"
-            f"print('took', timed(serve, agent.{step}))"
+            f"sys.stdin.buffer.read(1)\ntime.sleep_ms(50)\nprint('took', timed({work}))"
         )
         pico.port.write(b" " + requests(party))
         replies, _, cycles = pico.repl.finish().rpartition("took")
         assert [reply[1] for reply in frames.Reader().feed(replies.encode())] == [0x81, 0x82, 0x83]
         samples.append(int(cycles))
-    assert report(f"agent.{entry}(), three frames each way", samples) <= budget
+    assert report(f"The agent's whole `rs-compact` run in `{entry}()`", samples) <= 1_600_000
 
 
 def test_runs_leave_free_memory_where_it_was(pico, count):
