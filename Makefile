@@ -2,15 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
-.PHONY: dist tables demo test test-full lint python demo-packages test-packages
+.PHONY: conda-micropython dist tables demo test test-full lint python demo-packages test-packages
 
 demo: .venv/.run
 	@$(BIN)/ibi demo
 
-test: test-packages lint
+test: test-packages lint conda-micropython
 	$(BIN)/pytest -n 2
 
-test-full: test-packages lint
+test-full: test-packages lint conda-micropython
 	$(BIN)/pytest -n 2 --full
 
 tables: .venv/.dev
@@ -25,6 +25,10 @@ lint: .venv/.dev .venv/stubs
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file firmware/mypy.ini
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+# A current MicroPython to test against, where there is micromamba to install it.
+conda-micropython: .venv/.dev
+	@PYTHONPATH=tests $(BIN)/python -m support.unix_port
 
 # These say which system packages are missing and why, and install them where apt can.
 demo-packages test-packages: %-packages: python

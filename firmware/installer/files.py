@@ -9,16 +9,16 @@ except ImportError:
     sha256 = None  # type: ignore[assignment, misc]
 
 
-def walk(path: str) -> list[tuple[str, bool]]:
+def walk(path: str, mode: int = 0) -> list[tuple[str, bool]]:
     """(path, is a folder) of `path` and of all under it, each folder after its contents."""
     try:
-        folder = bool(os.stat(path)[0] & 0x4000)
+        folder = bool((mode or os.stat(path)[0]) & 0x4000)
     except OSError:
         return []
     found = []
     if folder:
-        for name in os.listdir(path):
-            found += walk(path + "/" + name)
+        for entry in list(os.ilistdir(path)):
+            found += walk(path + "/" + entry[0], entry[1])
     found.append((path, folder))
     return found
 
@@ -66,9 +66,11 @@ def rename(source: str, target: str) -> None:
 def room(path: str) -> None:
     """Of the filesystem that holds `path`, or will."""
     if hasattr(os, "statvfs"):
-        try:
-            os.stat(path or "/")
-        except OSError:
-            path = path.rsplit("/", 1)[0]
+        while path:
+            try:
+                os.stat(path)
+                break
+            except OSError:
+                path = path.rsplit("/", 1)[0]
         facts = os.statvfs(path or "/")
         print(f"block={facts[0]}\nfree={facts[3]}")

@@ -6,6 +6,7 @@ from typing import Literal
 from ibi_tools import _payload
 from ibi_tools._board_files import BoardFiles
 from ibi_tools._layout import MODULES, NATIVE, SLOTS, SWITCH_FILE, Switch, stub
+from ibi_tools._process import say
 from ibi_tools._repl import BoardError, Repl
 from ibi_tools._self_test import self_test
 from ibi_tools._stage import Files
@@ -85,6 +86,7 @@ class Installer:
             slot = _other(held.slot) if held else SLOTS[0]
             self._next, self._copied = Switch(_release.RELEASE, slot, self.small), True
             self._copy(payload, slot)
+        self._reset()  # as at start-up, the module needs a heap that is not in pieces
         self_test(self._repl, self._board, self._path(self._next.slot))
 
     def _payload(self) -> Files:
@@ -118,6 +120,8 @@ class Installer:
                     f"free, and the code needs {needed * block // 1024} KiB{beside}. Delete files "
                     "with `mpremote rm`, and run the command again."
                 )
+        if lacking:
+            say(f"Copying {sum(map(len, lacking.values())) // 1024 + 1} KiB to {self._port}")
         files.write(lacking)
 
     def _filesystem(self) -> BoardFiles:

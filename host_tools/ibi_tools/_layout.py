@@ -39,6 +39,11 @@ class Switch:
 def stub(module: str) -> bytes:
     """MODULE.py. It is the same in every release, since an upgrade changes only the switch."""
     # To MicroPython, any module with a __path__ is a package.
-    folder, inner = ("", module) if module == NATIVE else (f" + '/{module}'", "__init__")
-    code = f"import _ibi\n__path__ = _ibi.FOLDER{folder}\nfrom {module}.{inner} import *\n"
+    if module == NATIVE:
+        code = f"import _ibi\n__path__ = _ibi.FOLDER\nfrom {module}.{module} import *\n"
+    else:  # the native module first, while the heap still has room for it in one piece
+        code = (
+            f"import _ibi, {NATIVE}\n__path__ = _ibi.FOLDER + '/{module}'\n"
+            f"from {module}.__init__ import *\n"
+        )
     return MARK + b"\n" + code.encode()

@@ -1,22 +1,16 @@
 """Load our code on a board, and check its age and its answers."""
 
-from ibi_tools._layout import MODULES, NATIVE, SWITCH_FILE
+from ibi_tools._layout import NATIVE, SWITCH_FILE
 from ibi_tools._repl import BoardError, Repl
-from ibi_tools._survey import BUILT_IN, Survey, program
+from ibi_tools._survey import BUILT_IN, FORGET, Survey, program
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 from lib_ibi import _group, _release
 
 ANSWER = "8a0b6b6ec8afba5d67edc806f9112329acab288832d22632639794596bc16345"
 
-# boot.py may have imported the code that is in force.
-_FORGET = f"""\
-import gc, sys
-for name in list(sys.modules):
-    if name.split('.')[0] in {MODULES!r}:
-        del sys.modules[name]
-gc.collect()
-"""
+# Held back during a trial, so that code which passes leaves room for the stubs and a running agent.
+_RESERVE = 12 * 1024
 _RELEASE = """\
 import lib_ibi
 try:
@@ -31,7 +25,8 @@ def self_test(repl: Repl, board: Survey, folder: str | None = None) -> None:
 
     Too little RAM raises BoardError, and any other failure InputError.
     """
-    repl.run(_FORGET + (f"sys.path.insert(0, {folder!r})" if folder else ""))
+    trial = f"sys.path.insert(0, {folder!r})\nreserve = bytearray({_RESERVE})"
+    repl.run(FORGET + (trial if folder else ""))
     try:
         _require(repl, board, NATIVE, f"import {NATIVE}", f"{NATIVE}.INTERFACE", _group._INTERFACE)
         _require(repl, board, "lib_ibi", _RELEASE, "RELEASE", _release.RELEASE)
@@ -40,6 +35,7 @@ def self_test(repl: Repl, board: Survey, folder: str | None = None) -> None:
         )
         if repl.facts(code, "answer")["answer"] != ANSWER:
             raise _failed(board, "a wrong answer")
+        repl.run("reserve = self_test = None\ngc.collect()")
     except BoardError as error:
         if error.out_of_memory:
             raise

@@ -11,6 +11,14 @@ from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 
 BUILT_IN = "built-in"
+# boot.py may have imported our modules, and MicroPython would then not look for them again.
+FORGET = f"""\
+import gc, sys
+for name in list(sys.modules):
+    if name.split('.')[0] in {MODULES!r}:
+        del sys.modules[name]
+gc.collect()
+"""
 
 _OLDEST = (1, 24)  # on an ESP32, 1.23's collector frees a loaded module's tables
 # MicroPython's number for an architecture, and our module that it can load.
@@ -85,7 +93,8 @@ def survey(repl: Repl, port: str) -> Survey:
         )
     if tuple(map(int, said["version"].split("."))) < _OLDEST:
         raise too_old(port, f"MicroPython {said['version']}")
-    found = repl.facts(f"{program('survey')}\nsurvey({MODULES!r}, {MARK!r})", "lib", *MODULES)
+    code = f"{FORGET}{program('survey')}\nsurvey({MODULES!r}, {MARK!r})"
+    found = repl.facts(code, "lib", *MODULES)
     try:
         switch = Switch.parse(bytes.fromhex(found.get("switch", "")))
     except ValueError:

@@ -150,7 +150,8 @@ def _explained(port: str, what: str) -> Iterator[None]:
         if error.out_of_memory:
             raise InputError(
                 f"{port} has too little free RAM ({error.exception}). Free what boot.py takes, "
-                "leave out --no-small, or use `ibi flash`: built-in code runs from flash."
+                "or use `ibi flash`: built-in code runs from flash. Of the loadable modules, "
+                "that of --small needs less."
             ) from None
         raise InputError(
             f"Cannot install {what} on {port} ({error.exception}). Check that the board's "

@@ -1,0 +1,66 @@
+"""The .mpy files that ship, on plain MicroPython for every architecture."""
+
+import contextlib
+import platform
+
+import pytest
+
+from ibi_tools import _payload
+from support import unix_port
+from support.desk import desk
+from support.keys import ALL
+from support.on_board import check_vectors, load_vector_checks
+from support.releases import in_force
+
+CURRENT = "conda-forge"
+BOARDS = {
+    "virtual": ("x64", "portable"),
+    CURRENT: ("x64", "portable"),
+    "pico": ("armv6m", "m0plus"),
+    "qemu-m33": ("armv7emsp", "m33"),
+    "qemu-rv32": ("rv32imc", "rv32"),
+    "qemu-xtensa": ("xtensawin", "xtensa"),
+}
+
+
+def pytest_generate_tests(metafunc):
+    if "small" in metafunc.fixturenames:
+        sizes = [False, True] if metafunc.config.getoption("--full") else [False]
+        metafunc.parametrize("small", sizes, ids=["fast", "small"][: len(sizes)])
+
+
+@contextlib.contextmanager
+def stock(name, folder):
+    if BOARDS[name][0] == "x64" and platform.machine() != "x86_64":
+        pytest.skip("MicroPython's unix port loads native code only on x86-64")
+    if name != CURRENT:
+        with desk(name, stock=True) as board:
+            yield board
+    elif program := unix_port.installed():
+        folder.mkdir()
+        with unix_port.unix_desk(program, folder) as board:
+            board.repl.enter()
+            assert board.value("__import__('sys').implementation.version[:2]") == (1, 29)
+            yield board
+    else:
+        pytest.skip(f"{unix_port.PACKAGE} is not installed: `make test` needs micromamba for it")
+
+
+def test_every_architecture_that_ships_is_run():
+    assert {architecture for architecture, _ in BOARDS.values()} == set(_payload.ARCHITECTURES)
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_a_stock_board_is_provisioned_verified_and_matches_the_vectors(
+    name, small, centre, tmp_path, count
+):
+    architecture, backend = BOARDS[name]
+    with stock(name, tmp_path / "board") as board:
+        done = board.provision(centre.issue("pump-01"), small=small or None)
+        assert (done.code, done.backend, done.small) == ("installed", backend, small)
+        assert board.verify(centre, expect="pump-01")
+        assert in_force(board, _payload.payload(architecture, small=small)) == 0
+        load_vector_checks(board)
+        # The Pico's emulator is slow, and tests/firmware runs the same code there, built in.
+        for scheme in count(["rs-compact"], ALL) if name == "pico" else ALL:
+            check_vectors(board, scheme, count(1, None))
