@@ -33,7 +33,7 @@ class Demo:
 
 def demo(board: str, scheme: str) -> Demo:
     with tempfile.TemporaryDirectory(prefix="ibi-demo-") as folder:
-        centre = KeyCentre.create(folder, scheme, passphrase=None)
+        centre = KeyCentre.create(folder, scheme, passphrase=None, state=folder)
         key, trust = centre.issue(_NAME), Trust.load(centre.trust_path)
     if board.lower() == "virtual" and (cause := _why_no_micropython()):
         say(f"{cause}\n\nMicroPython cannot be built here, so the firmware runs under CPython.")

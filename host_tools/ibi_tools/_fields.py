@@ -1,13 +1,23 @@
-"""Fields that several stored formats share. Each raises ValueError for a bad one."""
+"""Fields that several stored formats share. A `_field` raises ValueError for a bad one."""
 
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from ibi_tools._files import field
-from ibi_tools._text import parse_expiry, printable, to_seconds
+from ibi_tools._text import normal, parse_expiry, printable, to_seconds
 from ibi_tools.errors import InputError
-from lib_ibi import SCHEMES, Scheme
+from lib_ibi import SCHEMES, Rejected, Scheme, pack_identity
+
+
+def checked_name(name: str) -> str:
+    """A typed name, as it goes into a key."""
+    name = normal(name)
+    try:
+        pack_identity(name)
+    except Rejected as error:
+        raise InputError(f'Cannot use the name "{printable(name[:140])}": {error}.') from None
+    return name
 
 
 def scheme_field(document: Mapping[str, Any]) -> Scheme:

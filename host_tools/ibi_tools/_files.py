@@ -8,10 +8,32 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+import filelock
+
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 
 _T = TypeVar("_T")
+_LOCK_SECONDS = 600  # a large batch holds its key centre for minutes
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and keep other commands out of it."""
+    lock = filelock.FileLock(folder / ".lock", _LOCK_SECONDS, mode=0o600)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except filelock.Timeout:
+        raise InputError(f"Another command still holds {folder}. Let it end, or stop it.") from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {folder}: {error.strerror}. Check the path, and that there is room."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def write_atomically(path: Path, data: bytes, *, private: bool, overwrite: bool) -> None:
@@ -36,8 +58,12 @@ def write_atomically(path: Path, data: bytes, *, private: bool, overwrite: bool)
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
     with contextlib.suppress(OSError):  # Windows cannot open a folder
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
@@ -79,10 +105,13 @@ class JsonFormat:
             raise InputError(f"A {self._what} has at most {self._limit:,} bytes; this has more.")
         return data
 
+    def read(self, path: Path) -> bytes:
+        return read_limited(path, self._limit, self._what)
+
     @contextlib.contextmanager
-    def reading(self, path: Path) -> Iterator[dict[str, Any]]:
+    def reading(self, path: Path, data: bytes | None = None) -> Iterator[dict[str, Any]]:
         """The file's fields. A ValueError inside the block is reported as damage to the file."""
-        data = read_limited(path, self._limit, self._what)
+        data = self.read(path) if data is None else data
         try:
             document = json.loads(data)  # takes a BOM, and UTF-16 as PowerShell writes it
         except (ValueError, RecursionError):

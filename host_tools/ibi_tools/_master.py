@@ -14,7 +14,8 @@ from lib_ibi._sodium import pysodium
 Passphrase = str | Callable[[], str] | None
 
 MAX_PASSPHRASE = 1024
-_FORMAT = JsonFormat("ibi-master", 1, "master key file", 64 * 1024, "Restore it from a backup.")
+_REMEDY = "Move it away, and run `ibi kgc restore` with a backup."
+_FORMAT = JsonFormat("ibi-master", 1, "master key file", 64 * 1024, _REMEDY)
 _CIPHER = "argon2id13+xchacha20poly1305"
 _PASSES, _MEMORY = 3, 256 * 2**20  # libsodium's "moderate"
 _MAX_PASSES, _MAX_MEMORY = 16, 4 * 2**30
@@ -40,8 +41,12 @@ def seal(scheme: Scheme, seed: bytes, passphrase: Passphrase) -> bytes:
     )
 
 
-def unseal(path: Path, passphrase: Passphrase) -> tuple[Scheme, bytes]:
-    with _FORMAT.reading(path) as document:
+def read(path: Path) -> bytes:
+    return _FORMAT.read(path)
+
+
+def unseal(path: Path, passphrase: Passphrase, data: bytes | None = None) -> tuple[Scheme, bytes]:
+    with _FORMAT.reading(path, data) as document:
         scheme, cipher = scheme_field(document), field(document, "cipher", str)
         if cipher == "none":
             return scheme, hex_field(document, "seed", 32)

@@ -19,3 +19,8 @@ LIB_IBI = (_PACKAGE.parent if _DATA.parent == _PACKAGE else _DATA) / "lib_ibi"
 def cache_dir() -> Path:
     """The folder for downloads and builds; IBI_CACHE overrides it."""
     return Path(os.environ.get("IBI_CACHE") or platformdirs.user_cache_dir("ibi")).resolve()
+
+
+def state_dir() -> Path:
+    """The folder for what must be remembered between runs; IBI_STATE overrides it."""
+    return Path(os.environ.get("IBI_STATE") or platformdirs.user_state_dir("ibi")).resolve()

@@ -55,7 +55,19 @@ class Key:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a private file. One that holds anything but this key is never overwritten."""
-        data = _FORMAT.dump(
+        path = Path(path)
+        _files.write_atomically(path, self._dump(), private=True, overwrite=self._is_in(path))
+
+    def _is_in(self, path: Path) -> bool:
+        data = self._dump()
+        return (
+            os.path.isfile(path)
+            and path.stat().st_size == len(data)
+            and _files.read_limited(path, len(data), "key file") == data
+        )
+
+    def _dump(self) -> bytes:
+        return _FORMAT.dump(
             {
                 "scheme": self.scheme.name,
                 "mpk": self.mpk.hex(),
@@ -65,10 +77,3 @@ class Key:
                 "usk": self.usk.hex(),
             }
         )
-        path = Path(path)
-        same = (
-            os.path.isfile(path)
-            and path.stat().st_size == len(data)
-            and _files.read_limited(path, len(data), "key file") == data
-        )
-        _files.write_atomically(path, data, private=True, overwrite=same)

@@ -3,28 +3,33 @@
 import contextlib
 import functools
 import os
-import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Literal, Self
 
-from ibi_tools import _master, _registry
+from ibi_tools import _master, _registry, _restore
+from ibi_tools._fields import checked_name
 from ibi_tools._files import write_atomically
+from ibi_tools._folder import Folder
+from ibi_tools._ledger import Ledger, Secrets, never_issued
 from ibi_tools._master import Passphrase
-from ibi_tools._text import from_seconds, normal, printable, to_seconds
+from ibi_tools._restore import Restored
+from ibi_tools._text import from_seconds, printable, to_seconds
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
-from ibi_tools.trust import Trust, _Signer
-from lib_ibi import DEFAULT_SCHEME, SCHEMES, Rejected, Scheme, pack_identity, parse_identity
+from ibi_tools.trust import Trust
+from lib_ibi import DEFAULT_SCHEME, SCHEMES
 
-__all__ = ["Issued", "KeyCentre"]
+__all__ = ["Issued", "KeyCentre", "Restored"]
 
-_MASTER, _REGISTRY, _TRUST = "master.json", "registry.sqlite", "trust.json"
+_Path = str | os.PathLike[str]
+_MAX_UNLISTED_SERIAL = 10_000  # later keys count on from it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Issued:
     """A row of the registry."""
 
@@ -35,53 +40,61 @@ class Issued:
 
 
 class KeyCentre:
-    """`passphrase` is text, or a function that is called if and when the seed is needed."""
+    """`passphrase` is text, or a function that is called if and when the seed is needed.
 
-    def __init__(self, folder: str | os.PathLike[str], passphrase: Passphrase = None) -> None:
-        self.folder = Path(folder)
-        self.trust_path = self.folder / _TRUST
+    `state` takes the place of the user's state folder.
+    """
+
+    def __init__(
+        self, folder: _Path, passphrase: Passphrase = None, *, state: _Path | None = None
+    ) -> None:
+        self._files = Folder(Path(folder), state)
+        self.folder, self.trust_path = self._files.path, self._files.trust
         self._passphrase = passphrase
-        if not os.path.exists(self.folder / _MASTER):
+        if not os.path.exists(self._files.master):
             raise InputError(
-                f"{self.folder} is not a key centre: it has no {_MASTER}. "
-                "Check the path, or create one with `ibi kgc init`."
+                f"{self.folder} is not a key centre: it has no {self._files.master.name}. "
+                "Check the path, or use `ibi kgc init` or `ibi kgc restore`."
             )
 
     @classmethod
     def create(
-        cls, folder: str | os.PathLike[str], scheme: str = DEFAULT_SCHEME, *, passphrase: Passphrase
-    ) -> "KeyCentre":
+        cls,
+        folder: _Path,
+        scheme: str = DEFAULT_SCHEME,
+        *,
+        passphrase: Passphrase,
+        state: _Path | None = None,
+    ) -> Self:
         """Make a new key centre, never over an old one. With None, the seed is not sealed."""
-        folder = Path(folder)
         if scheme not in SCHEMES:
             raise InputError(
                 f'There is no scheme "{printable(scheme)}". Choose one of {", ".join(SCHEMES)}.'
             )
-        for name in (_MASTER, _REGISTRY, _TRUST):
-            if os.path.lexists(folder / name):
-                raise InputError(
-                    f"{folder} already holds a key centre's {name}, which is never overwritten. "
-                    "Choose another folder."
-                )
-        seed = os.urandom(32)
-        signer = _Signer(SCHEMES[scheme], seed)
-        files = {
-            _MASTER: _master.seal(SCHEMES[scheme], seed, passphrase),
-            _REGISTRY: _registry.empty(signer.fingerprint),
-            _TRUST: signer.sign(1, None, {}),
-        }
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot create {folder}: {error.strerror}. Choose another.") from None
-        with contextlib.ExitStack() as undo:
-            for name, data in files.items():
-                write_atomically(folder / name, data, private=name != _TRUST, overwrite=False)
-                undo.callback((folder / name).unlink)
-            undo.pop_all()
-        centre = cls(folder, passphrase)
-        centre._secrets = SCHEMES[scheme], seed, signer
+        files = Folder(Path(folder), state)
+        files.refuse_if_taken()  # before any prompt
+        secrets = Secrets(SCHEMES[scheme], os.urandom(32))
+        files.create(_master.seal(secrets.scheme, secrets.seed, passphrase), secrets)
+        centre = cls(folder, passphrase, state=state)
+        centre._secrets = secrets
         return centre
+
+    @staticmethod
+    def restore(
+        folder: _Path,
+        backup: _Path | None = None,
+        *,
+        trust: Iterable[_Path] = (),
+        passphrase: Passphrase = None,
+        without_trust: bool = False,
+        state: _Path | None = None,
+    ) -> Restored:
+        """Merge a backup, what the folder holds, and deployed trust files into the folder.
+
+        If no trust file is at hand, later revocations cannot be known: `without_trust` accepts it.
+        """
+        files, source = Folder(Path(folder), state), None if backup is None else Path(backup)
+        return _restore.restore(files, source, list(map(Path, trust)), passphrase, without_trust)
 
     def issue(self, name: str, expires: datetime | None = None, serial: int | None = None) -> Key:
         """The key for a name.
@@ -89,136 +102,118 @@ class KeyCentre:
         A name whose latest key stands gets that key again, unless `expires` differs; otherwise it
         gets the next serial. `serial` asks for one earlier key, and refuses a revoked one.
         """
-        name, not_after = _checked_name(name), to_seconds(expires)
-        with self._changing() as database:
-            rows = self._rows(database, name, serial)
-            last, identity, revoked = rows[-1] if rows else (0, b"", False)
-            stands = bool(rows) and not revoked
-            if not (stands and not_after in (0, parse_identity(identity)[2])):
+        name, not_after = checked_name(name), to_seconds(expires)
+        with self._changing() as ledger:
+            row = ledger.current(name) if serial is None else ledger.find(name, serial)
+            if row is None or not_after not in (0, row.not_after):
                 if serial is not None:
-                    why = "is revoked" if revoked else "has another expiry"
                     raise InputError(
-                        f'Serial {serial} of "{printable(name)}" {why}. '
+                        f'Serial {serial} of "{printable(name)}" has another expiry. '
                         "Leave the serial out to get a new key."
                     )
-                identity = pack_identity(name, last + 1, not_after)
-                database.execute(
-                    "INSERT INTO keys VALUES (?, ?, ?, ?, NULL)",
-                    (name, last + 1, identity, int(time.time())),
-                )
-        scheme, seed, signer = self._secrets
-        return Key(scheme, signer.mpk, identity, scheme.extract(seed, identity))
+                row = ledger.add(name, not_after)
+        return self._secrets.key(row)
 
-    def revoke(self, name: str, serial: int | None = None) -> list[int]:
-        """Revoke one serial or all so far, publish the trust file, and return those serials."""
-        name = _checked_name(name)
-        with self._changing() as database:
-            serials = [row[0] for row in self._rows(database, name, serial)]
+    def reissue(self, name: str, serial: int | None = None) -> Key:
+        """The name's latest key, or the one asked for. Never a new key, and never a revoked one."""
+        name = checked_name(name)
+        with self._changing() as ledger:
+            return self._secrets.key(ledger.find(name, serial))
+
+    def revoke(self, name: str, serial: int | None = None, *, unlisted: bool = False) -> list[int]:
+        """Revoke one serial or all so far, publish the trust file, and return those serials.
+
+        `unlisted` takes a key that the registry lacks. Without `serial`, that is every serial up
+        to the highest that any name is known to have had.
+        """
+        name = checked_name(name)
+        with self._changing() as ledger:
+            known = ledger.serials(name) if ledger.rows(name) or name in ledger.revoked else []
+            serials = [each for each in known if serial in (None, each)]
+            if unlisted and serial is None:
+                serials = sorted({1, *serials, *range(1, ledger.highest_serial + 1)})
+            elif unlisted and serial is not None and not serials:
+                most = max(_MAX_UNLISTED_SERIAL, ledger.highest_serial)
+                if not 1 <= serial <= most:
+                    raise InputError(f"An unlisted serial must be from 1 to {most:,}.")
+                serials = [serial]
             if not serials:
-                raise _never_issued(name, serial)
-            changed = database.executemany(
-                "UPDATE keys SET revoked_at = ? "
-                "WHERE name = ? AND serial = ? AND revoked_at IS NULL",
-                [(int(time.time()), name, each) for each in serials],
-            ).rowcount
-            if changed:
-                database.execute("UPDATE centre SET sequence = sequence + 1")
+                raise never_issued(name, serial, " If the registry has lost it, add --unlisted.")
+            ledger.revoke(name, serials)
         return serials
+
+    def begin_rotation(self, name: str, expires: datetime | Literal["same"] | None = "same") -> Key:
+        """The name's next key; the same one until `finish_rotation`. It revokes nothing."""
+        name = checked_name(name)
+        with self._changing() as ledger:
+            if not ledger.serials(name):
+                raise never_issued(name, None)
+            if not isinstance(expires, str):
+                not_after = to_seconds(expires)
+            elif not ledger.rows(name):
+                raise never_issued(name, None, " If the registry has lost it, give --expires.")
+            elif 0 < (not_after := ledger.rows(name)[-1].not_after) < time.time():
+                raise InputError(
+                    f'The key of "{printable(name)}" has expired. Give the new one --expires.'
+                )
+            row = ledger.current(name)
+            latest = ledger.serials(name)[-1]
+            if not (row and row.rotating and (row.serial, row.not_after) == (latest, not_after)):
+                row = ledger.add(name, not_after, rotating=True)
+        return self._secrets.key(row)
+
+    def finish_rotation(self, name: str, serial: int) -> list[int]:
+        """Call this once a board has proved `serial`. Revokes and returns the serials below it."""
+        name = checked_name(name)
+        with self._changing() as ledger:
+            row = ledger.find(name, serial)
+            if row.rotating:
+                ledger.put(row._replace(rotating=False))
+            older = [each for each in ledger.serials(name) if each < serial]
+            ledger.revoke(name, older)
+        return older
 
     def set_trust_expiry(self, expires: datetime | None) -> None:
         """Publish a trust file that verifiers refuse after this moment; None for never."""
-        not_after = to_seconds(expires)
-        with self._changing() as database:
-            database.execute(
-                "UPDATE centre SET sequence = sequence + 1, trust_not_after = ?", (not_after,)
-            )
+        moment = from_seconds(to_seconds(expires))
+        with self._changing() as ledger:
+            ledger.expires, ledger.changed = moment, True
+
+    def change_passphrase(self, new: Passphrase) -> None:
+        """Seal the same seed anew; with None, unseal it. Older backups keep their passphrase."""
+        master = _master.seal(self._secrets.scheme, self._secrets.seed, new)
+        with self._changing():  # which shows that this seed is still the folder's
+            write_atomically(self._files.master, master, private=True, overwrite=True)
+
+    def backup(self, path: _Path) -> None:
+        """Write the whole key centre, its seed sealed as it is now, to a new private file."""
+        with self._changing() as ledger:
+            data = _registry.dump(ledger.registry, _master.read(self._files.master))
+        write_atomically(Path(path), data, private=True, overwrite=False)
 
     def issued(self, name: str | None = None) -> list[Issued]:
-        """Every key so far, or those of one name, in order. Needs no passphrase."""
-        only, values = ("", ()) if name is None else ("WHERE name = ?", (_checked_name(name),))
-        query = f"SELECT name, serial, identity, revoked_at FROM keys {only} ORDER BY name, serial"
-        with _registry.transaction(self.folder / _REGISTRY, write=False) as database:
-            return [
-                Issued(name, serial, from_seconds(parse_identity(identity)[2]), at is not None)
-                for name, serial, identity, at in database.execute(query, values)
-            ]
+        """Every key so far, or one name's, in order. Needs no passphrase, so is unauthenticated."""
+        registry = _registry.load(self._files.registry, name and checked_name(name))
+        trust = Trust._parse(self._files.registry, registry.trust)
+        return [
+            Issued(
+                row.name,
+                row.serial,
+                from_seconds(row.not_after),
+                trust.is_revoked(row.name, row.serial),
+            )
+            for row in registry.rows()
+        ]
 
     @functools.cached_property
-    def _secrets(self) -> tuple[Scheme, bytes, _Signer]:
-        scheme, seed = _master.unseal(self.folder / _MASTER, self._passphrase)
-        return scheme, seed, _Signer(scheme, seed)
+    def _secrets(self) -> Secrets:
+        return Secrets(*_master.unseal(self._files.master, self._passphrase))
 
     @contextlib.contextmanager
-    def _changing(self) -> Iterator[sqlite3.Connection]:
-        """A write to the registry, once it is known to be this seed's and not a stale copy."""
-        signer = self._secrets[2]  # any prompt comes before the lock
-        with _registry.transaction(self.folder / _REGISTRY) as database:
-            fingerprint, sequence = database.execute(
-                "SELECT fingerprint, sequence FROM centre"
-            ).fetchone()
-            if fingerprint != signer.fingerprint:
-                raise InputError(
-                    f"{_MASTER} and {_REGISTRY} in {self.folder} are not of the same key centre. "
-                    "Restore both from one backup."
-                )
-            published = self._published_sequence()
-            if sequence < published:
-                raise InputError(
-                    f"{self.folder / _REGISTRY} is older than {_TRUST}, so it would undo "
-                    "revocations. Put the latest registry back."
-                )
-            yield database
-            (sequence,) = database.execute("SELECT sequence FROM centre").fetchone()
-        if sequence > published:  # by this change, or by one that was cut short
-            self._publish()
-
-    def _published_sequence(self) -> int:
-        try:
-            trust = Trust.load(self.trust_path)
-        except InputError:  # it is derived from the registry, and publishing mends it
-            return 0
-        return trust.sequence if trust.fingerprint == self._secrets[2].fingerprint else 0
-
-    def _publish(self) -> None:
-        # After the change is committed, so that no sequence number is ever signed twice; and
-        # under the lock, so that an older file cannot land on a newer one.
-        with _registry.transaction(self.folder / _REGISTRY) as database:
-            sequence, not_after = database.execute(
-                "SELECT sequence, trust_not_after FROM centre"
-            ).fetchone()
-            revoked: dict[str, list[int]] = {}
-            for name, serial in database.execute(
-                "SELECT name, serial FROM keys WHERE revoked_at IS NOT NULL ORDER BY name, serial"
-            ):
-                revoked.setdefault(name, []).append(serial)
-            data = self._secrets[2].sign(sequence, from_seconds(not_after), revoked)
-            write_atomically(self.trust_path, data, private=False, overwrite=True)
-
-    @staticmethod
-    def _rows(
-        database: sqlite3.Connection, name: str, serial: int | None
-    ) -> list[tuple[int, bytes, bool]]:
-        """(serial, identity, revoked) of a name's keys, or of the one asked for."""
-        query = "SELECT serial, identity, revoked_at FROM keys WHERE name = ? ORDER BY serial"
-        rows = [
-            (number, identity, at is not None)
-            for number, identity, at in database.execute(query, (name,))
-            if serial in (None, number)
-        ]
-        if serial is not None and not rows:
-            raise _never_issued(name, serial)
-        return rows
-
-
-def _checked_name(name: str) -> str:
-    name = normal(name)
-    try:
-        pack_identity(name)
-    except Rejected as error:
-        raise InputError(f'Cannot use the name "{printable(name[:140])}": {error}.') from None
-    return name
-
-
-def _never_issued(name: str, serial: int | None) -> InputError:
-    which = "No key" if serial is None else f"No serial {serial}"
-    return InputError(f'{which} was issued for "{printable(name)}". See `ibi kgc list`.')
+    def _changing(self) -> Iterator[Ledger]:
+        """All of the block's changes, stored and published, or none."""
+        secrets = self._secrets  # any prompt comes before the lock
+        with self._files.locked():
+            ledger = self._files.open(secrets)
+            yield ledger
+            self._files.commit(ledger, secrets)

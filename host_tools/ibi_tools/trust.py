@@ -32,6 +32,8 @@ class Trust:
     sequence: int
     expires: datetime | None
     revoked: Mapping[str, Sequence[int]] = field(repr=False)  # serials by name
+    _highest_serial: int = field(default=0, repr=False)  # of any key issued: a restore needs it
+    _signature: bytes = field(default=b"", repr=False)
 
     @property
     def fingerprint(self) -> str:
@@ -44,7 +46,18 @@ class Trust:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Trust":
         """Read a trust file, and check its signature under the key that it names."""
-        with _FORMAT.reading(Path(path)) as document:
+        return cls._parse(Path(path), _FORMAT.read(Path(path)))
+
+    def _keeps(self, other: "Trust") -> bool:
+        """Whether this file revokes all that the other does."""
+        return all(
+            serials == self.revoked.get(name) or set(serials) <= set(self.revoked.get(name, ()))
+            for name, serials in other.revoked.items()
+        )
+
+    @classmethod
+    def _parse(cls, path: Path, data: bytes) -> "Trust":
+        with _FORMAT.reading(path, data) as document:
             signature = _files.hex_field(document, "signature", 64)
             signing_key = _files.hex_field(document, "signing_key", 32)
             del document["signature"]
@@ -60,7 +73,13 @@ class Trust:
                 if type(serials) is not list or any(type(n) is not int for n in serials):
                     raise ValueError('"revoked" must give a list of serials for each name')
             sequence = _files.field(document, "sequence", int)
-            return cls(scheme, mpk, signing_key, sequence, expiry_field(document), revoked)
+            highest = _files.field(document, "highest_serial", int)
+            expires = expiry_field(document)
+            return cls(scheme, mpk, signing_key, sequence, expires, revoked, highest, signature)
+
+
+def _read(path: Path) -> bytes:
+    return _FORMAT.read(path)
 
 
 def _signed(document: Mapping[str, object]) -> bytes:
@@ -83,8 +102,13 @@ class _Signer:
         self.fingerprint = _fingerprint(scheme, self.mpk, self._public)
 
     def sign(
-        self, sequence: int, expires: datetime | None, revoked: Mapping[str, Sequence[int]]
-    ) -> bytes:
+        self,
+        sequence: int,
+        expires: datetime | None,
+        revoked: Mapping[str, Sequence[int]],
+        highest_serial: int,
+    ) -> tuple[bytes, bytes]:
+        """The file's contents, and its signature."""
         document = {
             **_FORMAT.header,
             "scheme": self._scheme.name,
@@ -92,7 +116,8 @@ class _Signer:
             "signing_key": self._public.hex(),
             "sequence": sequence,
             "expires": iso(expires),
+            "highest_serial": highest_serial,
             "revoked": revoked,
         }
         signature = pysodium.crypto_sign_detached(_signed(document), self._secret)
-        return _FORMAT.dump({**document, "signature": signature.hex()})
+        return _FORMAT.dump({**document, "signature": signature.hex()}), signature

@@ -38,15 +38,22 @@ def rewritten(name, path, /, **changes):
     return path
 
 
-def test_files_of_version_1_keep_opening(tmp_path):
+def test_files_of_version_1_keep_opening(tmp_path, new_machine):
+    new_machine()
     party = Party("rs-compact")
     key, trust = Key.load(V1 / "key.json"), Trust.load(V1 / "kgc/trust.json")
     assert (key.mpk, key.identity, key.usk) == (party.mpk, party.identity, party.usk)
-    assert (trust.mpk, trust.sequence, trust.revoked) == (party.mpk, 3, {"温度-3": [1]})
+    assert (trust.mpk, trust.sequence, trust.revoked) == (party.mpk, 5, {"温度-3": [1]})
     assert trust.expires.year == 2099
     assert _master.unseal(V1 / "unsealed-master.json", None) == (party.scheme, SEED)
     centre = KeyCentre(shutil.copytree(V1 / "kgc", tmp_path / "kgc"), "test")
     assert centre.issue("pump-01") == key and centre.issue("温度-3").serial == 2
+
+
+def test_a_backup_of_version_1_keeps_restoring(tmp_path, new_machine):
+    new_machine()
+    KeyCentre.restore(tmp_path, V1 / "backup", trust=[V1 / "kgc/trust.json"], passphrase="test")
+    assert KeyCentre(tmp_path, "test").reissue("pump-01") == Key.load(V1 / "key.json")
 
 
 @each_file
@@ -117,6 +124,6 @@ def test_an_altered_key_file_is_refused(change, tmp_path):
 
 def test_a_trust_file_holds_100_000_revocations_of_the_longest_names(tmp_path):
     revoked = {f"{n:06}" + "é" * 61: [1] for n in range(100_000)}
-    (tmp_path / "file").write_bytes(_Signer(SCHEMES["tight"], SEED).sign(2, None, revoked))
+    (tmp_path / "file").write_bytes(_Signer(SCHEMES["tight"], SEED).sign(2, None, revoked, 1)[0])
     trust = Trust.load(tmp_path / "file")
     assert trust.revoked == revoked and not trust.is_revoked("000001" + "é" * 61, 2)

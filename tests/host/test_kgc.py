@@ -1,3 +1,4 @@
+import csv
 import getpass
 import json
 import shutil
@@ -8,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ibi_tools import _master
+from ibi_tools.devices import read_devices
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
 from ibi_tools.kgc import KeyCentre
@@ -18,7 +20,7 @@ LATER = datetime(2099, 1, 1, tzinfo=UTC)
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
 
 
 def test_a_sealed_key_centre_keeps_its_secrets(tmp_path, monkeypatch):
@@ -30,7 +32,7 @@ def test_a_sealed_key_centre_keeps_its_secrets(tmp_path, monkeypatch):
     key = Key.load(out)
     assert (key.name, key.serial, key.scheme.name) == ("007", 1, "twin")
 
-    seed = KeyCentre(folder, "correct horse")._secrets[1]
+    seed = KeyCentre(folder, "correct horse")._secrets.seed
     public = b"".join(contents(folder).values()) + repr((said, issued, key)).encode()
     for secret in (seed, key.usk[:32]):
         assert secret not in public and secret.hex().encode() not in public
@@ -86,7 +88,7 @@ def test_a_revocation_names_name_and_serial_and_raises_the_sequence(centre):
     for _ in range(2):
         assert ibi("kgc", "revoke", centre.folder, "a", "--json").json["serials"] == [1, 2]
     assert centre.issue("a").serial == 3
-    assert (centre.trust.revoked, centre.trust.sequence) == ({"a": [1, 2]}, 2)
+    assert (centre.trust.revoked, centre.trust.sequence) == ({"a": [1, 2]}, 6)
     assert ibi("kgc", "list", centre.folder, "--json").json[1:3] == [
         {"name": "a", "serial": 2, "expires": "2099-01-01T00:00:00Z", "revoked": True},
         {"name": "a", "serial": 3, "expires": None, "revoked": False},
@@ -95,28 +97,66 @@ def test_a_revocation_names_name_and_serial_and_raises_the_sequence(centre):
         assert "was issued" in ibi("kgc", "revoke", centre.folder, *unknown, status=2).err
 
 
-def test_keys_come_from_the_seed_whatever_the_public_files_say(centre, tmp_path):
-    key, other = centre.issue("a"), Centre.new(tmp_path / "other")
-    shutil.copy(other.trust_path, centre.trust_path)
-    assert KeyCentre(centre.folder).issue("a") == key
-    shutil.copy(other.folder / "registry.sqlite", centre.folder)
+@pytest.mark.parametrize("file", ["trust.json", "registry.sqlite"])
+def test_another_key_centres_file_is_refused(centre, tmp_path, file):
+    shutil.copy(Centre.new(tmp_path / "other").folder / file, centre.folder)
     with pytest.raises(InputError, match="not of the same key centre"):
-        KeyCentre(centre.folder).issue("a")
-
-
-def test_a_lost_or_stale_registry_does_not_rewind_revocations(centre):
-    registry = centre.folder / "registry.sqlite"
-    centre.issue("a")
-    stale = registry.read_bytes()
-    centre.revoke("a")
-    for data, message in ((stale, "older than"), (b"", "not a key"), (b"x" * 999, "not a data")):
-        registry.write_bytes(data)
-        with pytest.raises(InputError, match=message):
-            centre.issue("a")
-    registry.unlink()
-    with pytest.raises(InputError, match="restore it"):
         centre.issue("a")
-    assert centre.trust.is_revoked("a", 1)
+
+
+def test_reissuing_gives_the_same_key_and_never_a_new_one(centre, tmp_path):
+    key, reissue = centre.issue("a", LATER), ("kgc", "reissue", centre.folder)
+    ibi(*reissue, "a", "--out", tmp_path / "key")
+    assert Key.load(tmp_path / "key") == key
+    centre.revoke("a")
+    assert "is revoked" in ibi(*reissue, "a", "--out", tmp_path / "2", status=2).err
+    assert "No key was issued" in ibi(*reissue, "b", "--out", tmp_path / "2", status=2).err
+    assert len(centre.issued()) == 1
+
+
+def test_a_new_passphrase_opens_the_same_keys_and_the_old_one_nothing(centre, monkeypatch):
+    monkeypatch.setattr(_master, "_MEMORY", 8192)
+    key, change = centre.issue("a"), ("kgc", "passphrase", centre.folder)
+    assert "IBI_NEW_PASSPHRASE" in ibi(*change, status=2).err
+    for old, new in (("unused", "one"), ("one", "two")):
+        monkeypatch.setenv("IBI_PASSPHRASE", old)
+        monkeypatch.setenv("IBI_NEW_PASSPHRASE", new)
+        ibi(*change)
+        assert KeyCentre(centre.folder, new).issue("a") == key
+        assert "does not open" in ibi(*change, status=2).err
+    assert (centre.folder / "master.json").stat().st_mode & 0o077 == 0
+    monkeypatch.setenv("IBI_PASSPHRASE", "two")
+    assert "not sealed" in ibi(*change, "--no-passphrase").err
+    assert KeyCentre(centre.folder).issue("a") == key
+
+
+def test_the_trust_files_expiry_is_set_kept_renewed_and_removed(centre):
+    trust = "kgc", "trust", centre.folder, "--json"
+    assert ibi(*trust).json["fingerprint"] == centre.trust.fingerprint
+    assert ibi(*trust, "--expires", "2099-06-30").json["expires"] == "2099-06-30T23:59:59Z"
+    centre.revoke(centre.issue("a").name)
+    assert centre.trust.expires.year == 2099
+    assert ibi(*trust, "--days", 30).json["revocations"] == 1
+    assert (centre.trust.expires - datetime.now(UTC)).days == 29
+    assert "has passed" in ibi(*trust, "--expires", "2020-01-01", status=2).err
+    assert ibi(*trust, "--expires", "never").json["expires"] is None
+
+
+def test_an_exported_list_holds_no_formula_and_reads_back(centre, tmp_path):
+    names = ["=1+1", "+1", "-1", "@SUM(A1)", "＝1", "'=1", "a;=1+1", 'a",=1', "007", "温度"]
+    for name in names:
+        centre.issue(name, LATER)
+    ibi("kgc", "list", centre.folder, "--out", tmp_path / "list.csv")
+    assert [(d.name, d.expires) for d in read_devices(tmp_path / "list.csv")] == [
+        (name, LATER) for name in sorted(names)
+    ]
+    centre.issue(" =1")
+    lines = ibi("kgc", "list", centre.folder, "--csv").out.splitlines()
+    assert next(csv.reader(lines)) == ["name", "serial", "expires", "revoked"]
+    for separator in ",;":
+        cells = [cell for row in csv.reader(lines, delimiter=separator) for cell in row]
+        assert len(cells) > len(names)
+        assert not [cell for cell in cells if cell.strip().startswith(tuple("=+-@＝"))]
 
 
 def test_a_revocation_that_was_cut_short_is_published_by_the_next_command(centre):
@@ -135,7 +175,7 @@ def test_commands_at_once_lose_nothing(centre):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(1, 9)))
-    assert (centre.trust.revoked, centre.trust.sequence) == ({"a": list(range(1, 9))}, 9)
+    assert (centre.trust.revoked, centre.trust.sequence) == ({"a": list(range(1, 9))}, 17)
 
 
 def test_a_typed_name_is_normalised_and_stays_text(centre):

@@ -21,7 +21,7 @@ class Result:
 
 
 def ibi(*arguments, status=0):
-    """Run a command and check its exit status. An unexpected exception fails the test."""
+    """Run a command and check its exit status, if given. Any other exception fails the test."""
     out, err = io.StringIO(), io.StringIO()
     with (
         mock.patch("sys.argv", ["ibi", *map(str, arguments)]),
@@ -32,5 +32,5 @@ def ibi(*arguments, status=0):
             main()
         except SystemExit as end:
             result = Result(end.code or 0, out.getvalue(), err.getvalue())
-    assert result.status == status, result
+    assert status in (None, result.status), result
     return result

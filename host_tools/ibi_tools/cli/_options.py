@@ -38,26 +38,44 @@ PassphraseFile = Annotated[
         metavar="FILE", help="The key centre's passphrase. Default: IBI_PASSPHRASE, or a prompt."
     ),
 ]
+DateOrder = Annotated[
+    str | None, typer.Option(metavar="dmy|mdy", help="How the list means a date like 03/04/2031.")
+]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The list's, as in cp1252. Default: Unicode.")
+]
+Pins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pin", metavar="FINGERPRINT", help="Take only this key centre's file; may be repeated."
+    ),
+]
 
 DEFAULT_SCHEME = "rs-compact"  # lib_ibi's, which `--help` should not have to import
 
 
-def passphrase_from(file: Path | None, *, new: bool = False) -> Callable[[], str]:
+def passphrase_from(
+    file: Path | None,
+    *,
+    new: bool = False,
+    variable: str = "IBI_PASSPHRASE",
+    option: str = "--passphrase-file",
+) -> Callable[[], str]:
     """Finds the passphrase when it is called: in the file, the environment, or at a prompt."""
 
     def find() -> str:
         if file is not None:
             return _read_passphrase(file)
-        if (text := os.environ.get("IBI_PASSPHRASE")) is not None:
+        if (text := os.environ.get(variable)) is not None:
             return text
         if not (sys.stdin and sys.stdin.isatty()):
             raise InputError(
-                "A passphrase is needed, and there is no terminal to ask on. Set IBI_PASSPHRASE, "
-                f"or give --passphrase-file{' or --no-passphrase' if new else ''}."
+                f"A passphrase is needed, and there is no terminal to ask on. Set {variable}, "
+                f"or give {option}{' or --no-passphrase' if new else ''}."
             )
         text = getpass.getpass("New passphrase: " if new else "Key centre's passphrase: ")
         if new and getpass.getpass("The same again: ") != text:
-            raise InputError("The two passphrases differ. Nothing was created; try again.")
+            raise InputError("The two passphrases differ. Nothing was changed; try again.")
         return text
 
     return find

@@ -11,6 +11,7 @@ from ibi_tools.cli._options import (
     Dtr,
     Expires,
     PassphraseFile,
+    Pins,
     PortName,
     Rts,
     SchemeName,
@@ -106,6 +107,7 @@ def verify(
         list[Path], typer.Option(metavar="FILE", help="A key centre's trust.json; may be repeated.")
     ],
     port: PortName = None,
+    pin: Pins = None,
     expect: Annotated[
         str | None, typer.Option(metavar="NAME", help="Accept only this name.")
     ] = None,
@@ -122,10 +124,10 @@ def verify(
     """Check who a board is. Exit status 0 accepted, 1 rejected, 3 no answer."""
     from ibi_tools.cli._keys import verdict_line
     from ibi_tools.port import Port
-    from ibi_tools.trust import Trust
+    from ibi_tools.trust_store import TrustStore
     from ibi_tools.verify import verify
 
-    trusts = [Trust.load(path) for path in trust]
+    trusts = TrustStore(trust, pins=pin or ())
     with Port(port, baud=baud, dtr=dtr, rts=rts) as opened:
         verdict = verify(
             opened, trusts, expect=expect, context=context or "", timeout=timeout, restart=restart

@@ -1,59 +1,46 @@
 """`ibi kgc`: the key centre."""
 
+import io
+import sys
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 import typer
 
+from ibi_tools.cli import _upkeep
 from ibi_tools.cli._options import (
-    DEFAULT_SCHEME,
+    Baud,
+    DateOrder,
+    Dtr,
+    Encoding,
     Expires,
     PassphraseFile,
-    SchemeName,
-    passphrase_from,
+    PortName,
+    Rts,
 )
 from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.cli._upkeep import Folder, future, has_passed, open_centre
 from ibi_tools.errors import InputError
 
-app = typer.Typer(help="Create a key centre; issue, list and revoke keys.", no_args_is_help=True)
-
-_Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The key centre's folder.")]
-_Name = Annotated[str, typer.Argument(metavar="NAME", help="The board's name.")]
-
-
-@app.command()
-def init(
-    folder: _Folder,
-    scheme: SchemeName = DEFAULT_SCHEME,
-    no_passphrase: Annotated[
-        bool, typer.Option("--no-passphrase", help="Store the master seed unsealed.")
-    ] = False,
-    passphrase_file: PassphraseFile = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Create a key centre. DIR/trust.json is all that a verifier needs."""
+if TYPE_CHECKING:
+    from ibi_tools.keys import Key
     from ibi_tools.kgc import KeyCentre
-    from ibi_tools.trust import Trust
 
-    if no_passphrase and passphrase_file:
-        raise InputError("Give --no-passphrase or --passphrase-file, not both.")
-    passphrase = None if no_passphrase else passphrase_from(passphrase_file, new=True)
-    path = KeyCentre.create(folder, scheme, passphrase=passphrase).trust_path
-    fingerprint = Trust.load(path).fingerprint
-    if no_passphrase:
-        note(f"The master seed is not sealed: whoever reads {folder} can pose as any board.")
-    if as_json:
-        print_json({"scheme": scheme, "trust": str(path), "fingerprint": fingerprint})
-    else:
-        print(f"Created a key centre for {scheme}. Give verifiers {path}.")
-        print(f"Fingerprint: {fingerprint}")
+app = typer.Typer(help="Run a key centre: issue, revoke and rotate keys.", no_args_is_help=True)
+
+_Name = Annotated[str, typer.Argument(metavar="NAME", help="The board's name.")]
+_KeyFile = Annotated[Path, typer.Option("--out", metavar="FILE", help="The key file to write.")]
+
+
+app.command()(_upkeep.init)
 
 
 @app.command()
 def issue(
-    folder: _Folder,
+    folder: Folder,
     name: _Name,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The key file to write.")],
+    out: _KeyFile,
     expires: Expires = None,
     serial: Annotated[
         int | None, typer.Option(metavar="N", help="Issue this earlier key again.")
@@ -64,7 +51,194 @@ def issue(
     """Write the key for a name to a private file."""
     from ibi_tools.cli import _keys
 
-    key = _keys.issue(folder, passphrase_file, name, expires, serial)
+    _save(_keys.issue(folder, passphrase_file, name, expires, serial), out, as_json)
+
+
+@app.command()
+def reissue(
+    folder: Folder,
+    name: _Name,
+    out: _KeyFile,
+    serial: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
+    passphrase_file: PassphraseFile = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the same key again, for a board that was wiped."""
+    _save(open_centre(folder, passphrase_file).reissue(name, serial), out, as_json)
+
+
+@app.command()
+def batch(
+    folder: Folder,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE.csv", help="Columns: name, and perhaps expires.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the key files go.")],
+    renew: Annotated[
+        bool,
+        typer.Option("--renew", help="Give the next serial to a revoked name or a new expiry."),
+    ] = False,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+    passphrase_file: PassphraseFile = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Issue a key for every row of a list, or for none."""
+    from ibi_tools.batch import issue_batch, key_path
+    from ibi_tools.cli._keys import identity_json
+    from ibi_tools.cli._progress import progress_bar
+    from ibi_tools.devices import read_devices
+
+    centre = open_centre(folder, passphrase_file)
+    order = cast(Literal["dmy", "mdy"] | None, date_order)  # read_devices checks it
+    devices = read_devices(
+        file,
+        date_order=order,
+        encoding=encoding,
+        on_skip=lambda line: note(f"Skipped line {line}: it has no name and no date."),
+    )
+    with progress_bar("Writing keys", len(devices)) as progress:
+        done = issue_batch(centre, devices, out, renew=renew, progress=progress)
+    if again := len(done.keys) - done.new:
+        note(f"Issued before: {again:,} of these. Give each key to one board only.")
+    if expired := [device.line for device in devices if has_passed(device.expires)]:
+        note(f"Already expired: {len(expired):,} of these, the first on line {expired[0]}.")
+    if as_json:
+        print_json([{**identity_json(k), "file": str(key_path(out, k.name))} for k in done.keys])
+    else:
+        keys = "the key" if len(done.keys) == 1 else f"{len(done.keys):,} keys"
+        print(f"Wrote {keys} to {out}. Keep that folder secret.")
+
+
+@app.command("list")
+def list_keys(
+    folder: Folder,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write CSV for a spreadsheet to a new file.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show every key issued so far."""
+    from ibi_tools._files import write_atomically
+    from ibi_tools._spreadsheet import write_csv
+    from ibi_tools._text import iso
+    from ibi_tools.cli._keys import identity_json, label
+
+    if as_json and (as_csv or out):
+        raise InputError("Give --json or CSV, not both.")
+    keys = open_centre(folder, None).issued()
+    if as_json:
+        print_json([{**identity_json(key), "revoked": key.revoked} for key in keys])
+    elif as_csv or out:
+        rows = [(k.name, str(k.serial), iso(k.expires) or "", str(k.revoked).lower()) for k in keys]
+        text = write_csv([("name", "serial", "expires", "revoked"), *rows])
+        if out:  # without a BOM, Excel takes it for the system's code page
+            write_atomically(out, text.encode("utf-8-sig"), private=False, overwrite=False)
+        else:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")
+            sys.stdout.write(text)
+    elif keys:
+        print("\n".join(label(key) + (" revoked" if key.revoked else "") for key in keys))
+    else:
+        note("No key has been issued.")
+
+
+@app.command()
+def revoke(
+    folder: Folder,
+    name: _Name,
+    serial: Annotated[
+        int | None, typer.Option(metavar="N", help="Default: every serial so far.")
+    ] = None,
+    unlisted: Annotated[
+        bool, typer.Option("--unlisted", help="Take a key that the registry has lost.")
+    ] = False,
+    passphrase_file: PassphraseFile = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Revoke a name's keys, and sign a new trust.json."""
+    from ibi_tools._text import normal
+
+    centre = open_centre(folder, passphrase_file)
+    serials = centre.revoke(name, serial, unlisted=unlisted)
+    if as_json:
+        print_json({"name": normal(name), "serials": serials, "trust": str(centre.trust_path)})
+    else:
+        print(_revoked(centre, name, serials))
+
+
+@app.command()
+def rotate(
+    folder: Folder,
+    name: _Name,
+    port: PortName = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the next key here; revoke nothing.")
+    ] = None,
+    proved: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="A board has proved this serial: revoke those below it."),
+    ] = None,
+    expires: Annotated[
+        str | None, typer.Option(metavar="DATE|never", help="Default: as the old key.")
+    ] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The context that the board has.")
+    ] = None,
+    passphrase_file: PassphraseFile = None,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each step.")] = 20,
+    baud: Baud = 115200,
+    dtr: Dtr = True,
+    rts: Rts = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Give a board its next key, and revoke the old one once the new is proved."""
+    from ibi_tools.cli._keys import identity_json, label
+    from ibi_tools.port import Port
+    from ibi_tools.rotate import rotate
+
+    ways = (port, context) != (None, None), out is not None, proved is not None
+    if sum(ways) > 1 or (proved is not None and expires is not None):
+        raise InputError(
+            "Give one of: --port PORT [--context TEXT] [--expires DATE]; "
+            "--out FILE [--expires DATE]; --proved N."
+        )
+    centre = open_centre(folder, passphrase_file)
+    moment: datetime | Literal["same"] | None = "same" if expires is None else future(expires)
+    if out is not None:
+        key, revoked = centre.begin_rotation(name, moment), []
+        key.save(out)
+        said = (
+            f"Wrote the key for {label(key)} to {out}. Put it on the board with `ibi provision "
+            f"--key FILE --replace-key`. Then rotate again, with --proved {key.serial}."
+        )
+    elif proved is not None:
+        key, revoked = centre.reissue(name, proved), centre.finish_rotation(name, proved)
+        said = _revoked(centre, name, revoked)
+    else:
+        with Port(port, baud=baud, dtr=dtr, rts=rts) as opened:
+            done = rotate(
+                opened, centre, name, expires=moment, context=context or "", timeout=timeout
+            )
+        key, revoked = done.key, done.revoked
+        said = f"{opened.name} has proved {label(key)}. {_revoked(centre, name, revoked)}"
+    if as_json:
+        print_json({**identity_json(key), "revoked": revoked, "trust": str(centre.trust_path)})
+    else:
+        print(said)
+
+
+app.command()(_upkeep.trust)
+app.command()(_upkeep.passphrase)
+app.command()(_upkeep.backup)
+app.command()(_upkeep.restore)
+
+
+def _save(key: "Key", out: Path, as_json: bool) -> None:
+    from ibi_tools.cli import _keys
+
     key.save(out)
     _keys.warn_if_expired(key)
     if as_json:
@@ -73,42 +247,12 @@ def issue(
         print(f"Wrote the key for {_keys.label(key)} to {out}. Keep it secret.")
 
 
-@app.command("list")
-def list_keys(folder: _Folder, as_json: JsonFlag = False) -> None:
-    """Show every key issued so far."""
-    from ibi_tools.cli._keys import identity_json, label
-    from ibi_tools.kgc import KeyCentre
+def _revoked(centre: "KeyCentre", name: str, serials: list[int]) -> str:
+    from ibi_tools._text import printable
 
-    keys = KeyCentre(folder).issued()
-    if as_json:
-        print_json([{**identity_json(key), "revoked": key.revoked} for key in keys])
-        return
-    for key in keys:
-        print(label(key) + (" revoked" if key.revoked else ""))
-    if not keys:
-        note("No key has been issued.")
-
-
-@app.command()
-def revoke(
-    folder: _Folder,
-    name: _Name,
-    serial: Annotated[
-        int | None, typer.Option(metavar="N", help="Default: every serial so far.")
-    ] = None,
-    passphrase_file: PassphraseFile = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Revoke a name's keys, and sign a new trust.json."""
-    from ibi_tools._text import normal, printable
-    from ibi_tools.kgc import KeyCentre
-
-    centre = KeyCentre(folder, passphrase_from(passphrase_file))
-    serials = centre.revoke(name, serial)
-    if as_json:
-        print_json({"name": normal(name), "serials": serials, "trust": str(centre.trust_path)})
-    else:
-        print(
-            f'Revoked "{printable(name)}", serial {", ".join(map(str, serials))}. '
-            f"Give verifiers the new {centre.trust_path}."
-        )
+    if not serials:
+        return f'"{printable(name)}" has no older key to revoke.'
+    return (
+        f'Revoked "{printable(name)}", serial {", ".join(map(str, serials))}. '
+        f"Give verifiers the new {centre.trust_path}."
+    )

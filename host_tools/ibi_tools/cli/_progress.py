@@ -1,0 +1,34 @@
+"""Progress on stderr: a bar on a terminal, and a line for each tenth of a long job elsewhere."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from ibi_tools.cli._output import note
+
+_LONG = 1000
+
+
+@contextlib.contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes the number done. Nothing shows before its first call."""
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    bar = Progress(*columns, console=Console(stderr=True))
+    task = bar.add_task(title, total=total)
+    terminal = sys.stderr.isatty()
+
+    def advance(done: int) -> None:
+        if terminal:
+            bar.start()  # only now, so that it does not draw over a prompt
+            bar.update(task, completed=done)
+        elif total >= _LONG and done * 10 % total < 10:
+            note(f"{title}: {done:,} of {total:,}")
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()

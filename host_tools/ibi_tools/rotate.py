@@ -1,0 +1,53 @@
+"""Replace a board's key with the next serial, and revoke the old one once the new is proved."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Literal
+
+from ibi_tools._fields import checked_name
+from ibi_tools._text import printable
+from ibi_tools.errors import InputError
+from ibi_tools.keys import Key
+from ibi_tools.kgc import KeyCentre
+from ibi_tools.port import Port
+from ibi_tools.provision import provision
+from ibi_tools.trust import Trust
+from ibi_tools.verify import verify
+
+__all__ = ["Rotated", "rotate"]
+
+
+@dataclass(frozen=True)
+class Rotated:
+    key: Key
+    revoked: list[int]
+
+
+def rotate(
+    port: Port,
+    centre: KeyCentre,
+    name: str,
+    *,
+    expires: datetime | Literal["same"] | None = "same",
+    context: str | bytes = b"",
+    timeout: float = 20,
+) -> Rotated:
+    """After an interruption, call it again: the board holds a valid key throughout.
+
+    The board must first prove `name` under `context`, so that no other loses its key or context.
+    """
+    name = checked_name(name)
+    if isinstance(expires, datetime) and expires.timestamp() < datetime.now(UTC).timestamp():
+        raise InputError("The new key would have expired already. Give a later --expires.")
+    trust = replace(Trust.load(centre.trust_path), expires=None)
+    before = verify(port, trust, context=context, timeout=timeout, restart=True)
+    if before.reason not in (None, "expired") or before.name != name:
+        why = before.explanation if before.name in (None, name) else ""
+        why = why or f'It gives the name "{printable(before.name or "")}".'
+        raise InputError(
+            f'{port.name} did not prove that it is "{printable(name)}", so nothing was changed. '
+            f"{why} Check the board and --context, or use `ibi provision --replace-key`."
+        )
+    key = centre.begin_rotation(name, expires)
+    provision(port, key, context=context, replace_key=True, timeout=timeout)
+    return Rotated(key, centre.finish_rotation(name, key.serial))

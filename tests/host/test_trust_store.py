@@ -1,0 +1,100 @@
+import json
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+
+from ibi_tools.errors import InputError
+from ibi_tools.trust import _Signer
+from ibi_tools.trust_store import TrustStore
+from support.cli import ibi
+from support.desk import Centre
+
+
+@pytest.fixture
+def old(centre, tmp_path):
+    """A copy from before "a" was revoked."""
+    centre.issue("a")
+    copy = shutil.copy(centre.trust_path, tmp_path / "old.json")
+    centre.revoke("a")
+    return copy
+
+
+def test_a_pin_admits_its_key_centre_alone(centre, tmp_path):
+    other, pin = Centre.new(tmp_path / "other"), centre.trust.fingerprint
+    both = [centre.trust_path, other.trust_path]
+    assert list(TrustStore(centre.trust_path, pins=f" {pin.upper()}")) == [centre.trust]
+    assert len(list(TrustStore(both, pins=[pin, other.trust.fingerprint]))) == 2
+    for wrong, message in ((pin, "not pinned"), (pin[:16], "64 hex"), ("", "64 hex")):
+        with pytest.raises(InputError, match=message):
+            TrustStore(both, pins=wrong)
+
+
+def test_an_older_file_is_refused_in_a_later_run(centre, old, tmp_path):
+    assert list(TrustStore([old, centre.trust_path])) == [centre.trust]
+    with pytest.raises(InputError, match="older than"):
+        TrustStore(old)
+    assert not next(iter(TrustStore(old, state=tmp_path / "elsewhere"))).revoked
+
+
+def test_the_verify_command_pins_and_remembers(centre, old):
+    verify = "verify", "--port", "loop://", "--trust"
+    assert "not pinned" in ibi(*verify, old, "--pin", "0" * 64, status=2).err
+    TrustStore(centre.trust_path)
+    assert "older than" in ibi(*verify, old, status=2).err
+
+
+def test_issuing_keys_outdates_no_verifiers_copy_but_an_expiry_does(centre, tmp_path):
+    copy = shutil.copy(centre.trust_path, tmp_path / "copy.json")
+    centre.issue("a")
+    TrustStore(centre.trust_path)
+    TrustStore(copy)
+    centre.set_trust_expiry(datetime(2099, 1, 1, tzinfo=UTC))
+    TrustStore(centre.trust_path)
+    with pytest.raises(InputError, match="older than"):
+        TrustStore(copy)
+
+
+@pytest.mark.parametrize(
+    ("ahead", "revoked"), [(0, {"a": [1], "b": [1]}), (9, {}), (9, {"a": [2]})]
+)
+def test_a_file_from_a_rewound_key_centre_is_refused(centre, old, ahead, revoked):
+    TrustStore(centre.trust_path)
+    old.write_bytes(centre._secrets.signer.sign(centre.trust.sequence + ahead, None, revoked, 1)[0])
+    with pytest.raises(InputError, match="put back"):
+        TrustStore(old)
+
+
+def test_the_same_master_key_under_another_signature_is_refused(centre, old, tmp_path):
+    forger = _Signer(centre.trust.scheme, bytes(32))
+    forger.mpk = centre.trust.mpk
+    old.write_bytes(forger.sign(99, None, {}, 1)[0])
+    TrustStore(centre.trust_path)
+    with pytest.raises(InputError, match="forged"):
+        TrustStore(old)
+    TrustStore(old, state=tmp_path / "fooled")
+    pinned = TrustStore(centre.trust_path, pins=centre.trust.fingerprint, state=tmp_path / "fooled")
+    assert list(pinned) == [centre.trust]
+
+
+def test_a_changed_file_is_read_again_and_a_bad_one_never_counts(centre, old):
+    errors, first = [], old.read_bytes()
+    strict, lasting = TrustStore(old), TrustStore(old, on_error=errors.append)
+    shutil.copy(centre.trust_path, old)
+    assert list(strict) == list(lasting) == [centre.trust]
+    altered = json.dumps(json.loads(old.read_text()) | {"revoked": {}}).encode()
+    for number, bad in enumerate((first, first[:99], altered, None), 1):
+        old.unlink() if bad is None else old.write_bytes(bad)
+        for _ in range(2):
+            assert list(lasting) == [centre.trust] and len(errors) == number
+            with pytest.raises(InputError):
+                list(strict)
+
+
+def test_a_verifier_that_cannot_remember_refuses(centre, tmp_path):
+    with pytest.raises(InputError, match="IBI_STATE"):
+        TrustStore(centre.trust_path, state=centre.trust_path)
+    TrustStore(centre.trust_path, state=tmp_path)
+    next(tmp_path.glob("seen/*.json")).write_text("")
+    with pytest.raises(InputError, match="IBI_STATE"):
+        TrustStore(centre.trust_path, state=tmp_path)
