@@ -4,8 +4,6 @@ import shutil
 import sys
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
 from ibi_tools import _micropython, _system
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import Input, cached
@@ -14,6 +12,7 @@ from ibi_tools._process import output, run
 from ibi_tools.errors import InputError
 
 _NAME = "ristretto255.mpy"
+_LINKER = Path(__file__).with_name("_mpy_ld.py")
 
 
 def build_module(architecture: str, *, small: bool = False) -> Path:
@@ -29,7 +28,7 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
         tree, objects = _micropython.source(), folder / "objects"
         objects.mkdir()
         binding, names = MODULE / "binding.c", objects / "names.h"
-        linker = [sys.executable, "-B", str(tree / "tools/mpy_ld.py"), "--arch", target.name]
+        linker = [sys.executable, "-BP", str(_LINKER), str(tree / "tools"), "--arch", target.name]
         run(f"Building {_NAME} for {target.name}", [*linker, "--preprocess", "-o", names, binding])
         # What py/dynruntime.mk passes, less its -Os and its choice of CPU.
         loadable = [
@@ -40,30 +39,16 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
         binding_flags = ["-Os", "-Wall", "-Wextra", "-Werror", "-fno-stack-protector"]
         run("  and the binding", [*compiler, *loadable, *binding_flags, binding], cwd=objects)
         files = sorted(objects.glob("*.o"))
-        if target.name == "xtensawin":
-            for file in files:
-                _name_sections_apart(file, f"{target.cross}objcopy")
         run("  linking", [*linker, "--qstrs", names, "-o", folder / _NAME, *files])
         shutil.rmtree(objects)
 
     version = output([target.compiler, "--version"])
     inputs: list[Input] = [
         Path(__file__),
+        _LINKER,
         MODULE,
         version,
         _micropython.identity(),
         repr((compiler, small)),
     ]
     return cached(f"module/{target.name}", inputs, make) / _NAME
-
-
-def _name_sections_apart(file: Path, objcopy: str) -> None:
-    """On Xtensa, mpy_ld.py knows a static function or table by its section's name and its offset.
-
-    So two files' ".text+0" would silently become one address.
-    """
-    with file.open("rb") as stream:
-        names = [section.name for section in ELFFile(stream).iter_sections()]
-    loaded = [name for name in names if name.startswith((".text", ".rodata", ".data.rel", ".bss"))]
-    renames = [f"--rename-section={name}={name}.{file.stem}" for name in loaded]
-    run(f"  renaming the sections of {file.name}", [objcopy, *renames, file])

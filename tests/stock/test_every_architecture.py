@@ -2,11 +2,13 @@
 
 import contextlib
 import platform
+from random import Random
 
 import pytest
 
 from ibi_tools import _payload
-from support import unix_port
+from ibi_tools.lab._reference import G, H, J
+from support import binding_cases, unix_port
 from support.desk import desk
 from support.keys import ALL
 from support.on_board import check_vectors, load_vector_checks
@@ -46,6 +48,17 @@ def stock(name, folder):
         pytest.skip(f"{unix_port.PACKAGE} is not installed: `make test` needs micromamba for it")
 
 
+def check_every_function(board):
+    """The .mpy has a linker of its own, and a wrong address in it can be silent."""
+    board.repl.run(binding_cases.PRELUDE)
+    assert board.value("(r.G, r.H, r.J)") == (G, H, J)
+    random = Random(5)
+    for name in binding_cases.FUNCTIONS:
+        calls = (binding_cases.case(random, name, mischief=0) for _ in range(20))
+        call = next(call for call in calls if len(call.arguments) < 1500)
+        assert board.value(f"attempt({name!r}, {call.arguments})") in call.allowed, call
+
+
 def test_every_architecture_that_ships_is_run():
     assert {architecture for architecture, _ in BOARDS.values()} == set(_payload.ARCHITECTURES)
 
@@ -60,6 +73,7 @@ def test_a_stock_board_is_provisioned_verified_and_matches_the_vectors(
         assert (done.code, done.backend, done.small) == ("installed", backend, small)
         assert board.verify(centre, expect="pump-01")
         assert in_force(board, _payload.payload(architecture, small=small)) == 0
+        check_every_function(board)
         load_vector_checks(board)
         # The Pico's emulator is slow, and tests/firmware runs the same code there, built in.
         for scheme in count(["rs-compact"], ALL) if name == "pico" else ALL:
