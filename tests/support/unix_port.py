@@ -9,6 +9,7 @@ import contextlib
 import os
 import select
 import shutil
+import signal
 import subprocess
 import termios
 import tty
@@ -46,7 +47,13 @@ def install():
 class _Process:
     def __init__(self, program, folder):
         self._program, self._folder = program, folder
+        self._start_repl()
+
+    def _start_repl(self):
         self._start()
+        said = b""
+        while not said.endswith(b">>> "):
+            said += os.read(self._line, 4096)
 
     def _start(self, *arguments):
         self._line, terminal = os.openpty()
@@ -77,7 +84,11 @@ class _Process:
                 return b""
             said = os.read(self._line, 4096)
         except OSError:  # it has exited
-            return self._reset() if self._child.wait() == 0 else b""
+            if self._child.wait() == -signal.SIGINT:  # Ctrl-C came before it had a handler
+                self.stop()
+                self._start_repl()
+                return b">>> "
+            return self._reset() if self._child.returncode == 0 else b""
         self._last = (self._last + said)[-4:]
         return said
 
@@ -85,10 +96,7 @@ class _Process:
         raw = self._last == b"OK\r\n"
         self.stop()
         if raw or not (self._folder / "main.py").exists():
-            self._start()
-            said = b""
-            while not said.endswith(b">>> "):
-                said += os.read(self._line, 4096)
+            self._start_repl()
             os.write(self._line, b"\x01" * raw)
         else:
             self._start("-i", "main.py")
