@@ -20,9 +20,11 @@ _LOCK_SECONDS = 600  # a large batch holds its key centre for minutes
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder if need be, and keep other commands out of it."""
-    lock = filelock.FileLock(folder / ".lock", _LOCK_SECONDS, mode=0o600)
+    path = folder / ".lock"
+    lock = filelock.FileLock(path, _LOCK_SECONDS)
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
         lock.acquire()
     except filelock.Timeout:
         raise InputError(f"Another command still holds {folder}. Let it end, or stop it.") from None
