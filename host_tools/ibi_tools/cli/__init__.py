@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ibi_tools.cli import bench, boards, cycles, doctor, flash, identify, kgc
+from ibi_tools.cli import bench, boards, cycles, doctor, flash, identify, kgc, provision
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -24,7 +24,7 @@ def _root() -> None:
 app.command()(identify.demo)
 app.add_typer(kgc.app, name="kgc")
 app.command()(flash.flash)
-app.command()(identify.provision)
+app.command()(provision.provision)
 app.command()(identify.verify)
 app.command()(doctor.doctor)
 app.command()(boards.boards)

@@ -38,6 +38,9 @@ PassphraseFile = Annotated[
         metavar="FILE", help="The key centre's passphrase. Default: IBI_PASSPHRASE, or a prompt."
     ),
 ]
+Context = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="Text that board and verifier must agree on.")
+]
 DateOrder = Annotated[
     str | None, typer.Option(metavar="dmy|mdy", help="How the list means a date like 03/04/2031.")
 ]
