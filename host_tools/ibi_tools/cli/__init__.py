@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ibi_tools.cli import bench, boards, cycles, doctor, flash, identify, kgc, provision
+from ibi_tools.cli import act, bench, boards, cycles, doctor, flash, identify, kgc, provision
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.add_typer(kgc.app, name="kgc")
 app.command()(flash.flash)
 app.command()(provision.provision)
 app.command()(identify.verify)
+app.command()(act.act)
 app.command()(doctor.doctor)
 app.command()(boards.boards)
 app.command()(boards.build)

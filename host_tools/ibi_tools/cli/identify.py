@@ -17,6 +17,7 @@ from ibi_tools.cli._options import (
 )
 from ibi_tools.cli._output import JsonFlag, note, print_json
 
+
 def verify(
     trust: Annotated[
         list[Path], typer.Option(metavar="FILE", help="A key centre's trust.json; may be repeated.")
