@@ -8,7 +8,7 @@ from ibi_tools._layout import MARK, MODULES, Switch
 from ibi_tools._payload import MPY_SUBVERSION, MPY_VERSION
 from ibi_tools._repl import Repl, garbled, too_old
 from ibi_tools._text import printable
-from ibi_tools.errors import InputError
+from ibi_tools.errors import InputError, LinkError
 
 BUILT_IN = "built-in"
 # boot.py may have imported our modules, and MicroPython would then not look for them again.
@@ -37,6 +37,13 @@ _ASK_VERSION = """\
 from sys import implementation as i
 print('name=%s\\nversion=%d.%d' % (i.name, i.version[0], i.version[1]))
 print('mpy=%d' % getattr(i, '_mpy', 0))
+"""
+_ASK_CHIP = """\
+try:
+    from machine import unique_id
+    print('id=' + ''.join('%02x' % byte for byte in unique_id()))
+except Exception:
+    print('id=')
 """
 _BUILD_IT_IN = (
     "Flash an image that has the code built in: `ibi flash`, or a USER_C_MODULES build as in "
@@ -101,6 +108,17 @@ def survey(repl: Repl, port: str) -> Survey:
         raise garbled() from None
     provided = {name: found[name] for name in MODULES if found[name] not in ("stub", "none")}
     return Survey(port, int(said["mpy"]), found["lib"], provided, switch)
+
+
+def chip_id(repl: Repl) -> str:
+    """machine.unique_id() in hexadecimal, or "" if the board has none."""
+    # Twice, since one digit that the line changed would make it another chip.
+    first, second = (repl.facts(_ASK_CHIP, "id")["id"] for _ in range(2))
+    if first != second:
+        raise LinkError("The board gave two different chip ids. Check the cable; try again.")
+    if not re.fullmatch(r"([0-9a-f]{2}){0,128}", first):
+        raise garbled()
+    return first
 
 
 def program(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -54,12 +54,27 @@ def provision(
     wanted = None if context is None else _agent_context(context)
     repl = Repl(port, timeout)
     repl.enter()
+    return _provision(port, repl, lambda _: key, wanted, replace_key, replace_main, small, timeout)
+
+
+def _provision(
+    port: Port,
+    repl: Repl,
+    choose: Callable[[dict[str, str]], Key],
+    wanted: bytes | None,
+    replace_key: bool,
+    replace_main: bool,
+    small: bool | None,
+    timeout: float,
+) -> Provisioned:
+    """From raw mode. `choose` gets what the board holds, once it has passed its self-test."""
     try:
         with _explained(port.name, "the code"):
             installer = Installer(repl, port.name)
             try:
                 installer.prepare(small)
                 board = _describe(repl)
+                key = choose(board)
                 same_key = _holds(board, key)
                 if not same_key and not replace_key:
                     _refuse_if_keyed(board, port.name)
@@ -127,18 +142,22 @@ def _holds(board: dict[str, str], key: Key) -> bool:
     return held == (key.scheme.name, key.mpk, key.identity)
 
 
+def _held_identity(board: dict[str, str]) -> tuple[str, int, int] | None:
+    try:
+        return parse_identity(_hex(board, "identity")) if "identity" in board else None
+    except Rejected:
+        raise garbled() from None
+
+
+def _other_key(board: dict[str, str]) -> str | None:
+    if held := _held_identity(board):
+        return f'another key, for "{printable(held[0])}" (serial {held[1]})'
+    return f"a key that it cannot use ({board['problem']})" if "problem" in board else None
+
+
 def _refuse_if_keyed(board: dict[str, str], port: str) -> None:
-    if "identity" in board:
-        try:
-            name, serial, _ = parse_identity(_hex(board, "identity"))
-        except Rejected:
-            raise garbled() from None
-        what = f'another key, for "{printable(name)}" (serial {serial})'
-    elif "problem" in board:
-        what = f"a key that it cannot use ({board['problem']})"
-    else:
-        return
-    raise InputError(f"{port} already holds {what}. Add --replace-key to replace it.")
+    if what := _other_key(board):
+        raise InputError(f"{port} already holds {what}. Add --replace-key to replace it.")
 
 
 @contextlib.contextmanager

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from ibi_tools.cli._options import Baud, Context, Dtr, Expires, PassphraseFile, PortName, Rts
+from ibi_tools.cli._options import (
+    Baud,
+    Context,
+    DateOrder,
+    Dtr,
+    Encoding,
+    Expires,
+    PassphraseFile,
+    Rts,
+)
 from ibi_tools.cli._output import JsonFlag, note, print_json
 from ibi_tools.errors import InputError
 
@@ -21,16 +30,48 @@ Add these lines if they are not there, or run this again with --replace-main."""
 
 
 def provision(
-    port: PortName = None,
+    ports: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--port",
+            metavar="PORT",
+            help="A device or pyserial URL. Default: the one board present. "
+            "With --watch it may be repeated, and the default is every USB board.",
+        ),
+    ] = None,
     kgc: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Issue the key at this key centre.")
     ] = None,
+    keys: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Take the key from `ibi kgc batch`'s files."),
+    ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="The board's name, with --kgc.")
+        str | None,
+        typer.Option(
+            "--name",
+            metavar="NAME",
+            help="The board's name. With --watch, as in sensor-{unique_id}.",
+        ),
     ] = None,
     key_file: Annotated[
         Path | None, typer.Option("--key", metavar="FILE", help="A file from `ibi kgc issue`.")
     ] = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Provision each board as it is plugged in.")
+    ] = False,
+    names: Annotated[
+        Path | None, typer.Option("--list", metavar="FILE.csv", help="The names for --watch.")
+    ] = None,
+    job: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Where --watch logs. Default: job, in the --kgc or --keys folder.",
+        ),
+    ] = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
     expires: Expires = None,
     context: Context = None,
     replace_key: Annotated[
@@ -51,17 +92,48 @@ def provision(
     as_json: JsonFlag = False,
 ) -> None:
     """Give a board its key, and see it prove its identity."""
+    from ibi_tools.batch import load_key
     from ibi_tools.cli import _keys
     from ibi_tools.keys import Key
     from ibi_tools.port import Port
     from ibi_tools.provision import provision
 
-    from_centre = kgc is not None and name is not None and key_file is None
-    from_file = key_file is not None and kgc is None and name is None and expires is None
-    if not (from_centre or from_file):
-        raise InputError("Give either --kgc DIR --name NAME [--expires DATE], or --key FILE.")
-    key = Key.load(key_file) if key_file else None
-    with Port(port, baud=baud, dtr=dtr, rts=rts) as opened:
+    if names is None and (date_order or encoding):
+        raise InputError("--date-order and --encoding describe a list. Give --watch and --list.")
+    if watch:
+        from ibi_tools.cli import _line
+        from ibi_tools.line import Line
+
+        if key_file or replace_key:
+            raise InputError(
+                "--watch takes neither --key nor --replace-key: each is for one board."
+            )
+        source, folder = _line.key_source(kgc, keys, passphrase_file)
+        line = Line(
+            job or folder / "job",
+            _line.names(names, name, date_order, encoding),
+            source,
+            expires=_line.expiry(expires),
+            context=context,
+            replace_main=replace_main,
+            small=small,
+            timeout=timeout,
+        )
+        _line.run(line, line.watch(ports or (), baud=baud, dtr=dtr, rts=rts), as_json)
+        return
+
+    if names or job or len(ports or ()) > 1:
+        raise InputError("--list, --job and a second --port are for many boards. Add --watch.")
+    one_source = [kgc, keys, key_file].count(None) == 2
+    if not one_source or (name is None) == (key_file is None) or (expires is not None and not kgc):
+        raise InputError(
+            "Give either --kgc DIR --name NAME [--expires DATE], or --keys FOLDER --name NAME, "
+            "or --key FILE."
+        )
+    if name and "{unique_id}" in name:
+        raise InputError("Only --watch fills in {unique_id}. Add it, or give the board's name.")
+    key = Key.load(key_file) if key_file else load_key(keys, name or "") if keys else None
+    with Port(ports[0] if ports else None, baud=baud, dtr=dtr, rts=rts) as opened:
         if key is None:  # only now, so that a mistyped port leaves nothing in the registry
             assert kgc is not None and name is not None
             key = _keys.issue(kgc, passphrase_file, name, expires)

@@ -1,0 +1,99 @@
+"""`ibi provision --watch`."""
+
+import collections
+import contextlib
+import json
+import signal
+from collections.abc import Generator
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, cast, get_args
+
+from ibi_tools._journal import Result
+from ibi_tools._text import iso, parse_expiry, printable
+from ibi_tools.cli._output import note
+from ibi_tools.cli._upkeep import has_passed, open_centre
+from ibi_tools.devices import Device, read_devices
+from ibi_tools.errors import InputError
+from ibi_tools.kgc import KeyCentre
+from ibi_tools.line import Line, Outcome, Progress
+
+_NAMES_SHOWN = 10
+
+
+def key_source(
+    kgc: Path | None, keys: Path | None, passphrase_file: Path | None
+) -> tuple[KeyCentre | Path, Path]:
+    """Where the keys come from, and its folder."""
+    if kgc and not keys:
+        return open_centre(kgc, passphrase_file), kgc
+    if keys and not kgc:
+        return keys, keys
+    raise InputError("With --watch, give either --kgc DIR or --keys FOLDER.")
+
+
+def names(
+    file: Path | None, template: str | None, date_order: str | None, encoding: str | None
+) -> list[Device] | str:
+    if file is None and template is not None:
+        return template
+    if file is None or template is not None:
+        raise InputError(
+            "With --watch, give either --list FILE.csv or a template, as in "
+            "--name 'sensor-{unique_id}'."
+        )
+    devices = read_devices(
+        file,
+        date_order=cast(Literal["dmy", "mdy"] | None, date_order),  # read_devices checks it
+        encoding=encoding,
+        on_skip=lambda line: note(f"Skipped line {line}: it has no name and no date."),
+    )
+    if expired := [device.line for device in devices if has_passed(device.expires)]:
+        note(f"Already expired: {len(expired):,} of these, the first on line {expired[0]}.")
+    return devices
+
+
+def expiry(text: str | None) -> datetime | None:
+    moment = None if text is None else parse_expiry(text)
+    if has_passed(moment):
+        raise InputError("Every key would have expired already. Give a later --expires.")
+    return moment
+
+
+def run(line: Line, outcomes: Generator[Outcome, None, None], as_json: bool) -> None:
+    """Print each outcome until the list is used up, or Ctrl-C."""
+    counts: collections.Counter[str] = collections.Counter()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+    progress = line.progress()
+    if progress.free == 0 and not progress.unfinished:
+        note(f"The list is used up. {_state(progress)} The log is {line.log_path}.")
+        return
+    try:
+        with contextlib.suppress(KeyboardInterrupt), contextlib.closing(outcomes):
+            note(f"{_state(progress)} Waiting for boards. Ctrl-C stops.")
+            for outcome in outcomes:
+                counts[outcome.result] += 1
+                facts = {**vars(outcome), "time": iso(outcome.time)}
+                print(json.dumps(facts) if as_json else _text(outcome), flush=True)
+                if (progress := line.progress()).free == 0 and progress.unfinished:
+                    note(f"{_state(progress)} Plug those boards in again, or stop with Ctrl-C.")
+    finally:
+        note(", ".join(f"{counts[result]:,} {result}" for result in get_args(Result)) + ".")
+    # Ctrl-C may have come while the journal was being read, so this reads no more of it.
+    note(f"{_state(line._progress())} The log is {line.log_path}.")
+
+
+def _text(outcome: Outcome) -> str:
+    name = f' "{printable(outcome.name)}"' if outcome.name else ""
+    chip = f" (chip {outcome.chip_id})" if outcome.chip_id else ""
+    return f"{printable(outcome.port)}: {outcome.result}{name}{chip}. {outcome.message}".rstrip()
+
+
+def _state(progress: Progress) -> str:
+    parts = [f"{progress.provisioned:,} on boards"]
+    if progress.free is not None:
+        parts.append(f"{progress.free:,} free")
+    if names := progress.unfinished:
+        shown = ", ".join(f'"{printable(name)}"' for name in names[:_NAMES_SHOWN])
+        parts.append(f"{len(names):,} unfinished ({shown}{', ...' * (len(names) > _NAMES_SHOWN)})")
+    return f"Names: {', '.join(parts)}."
