@@ -1,5 +1,6 @@
 """The part of the native module's interface that lib_ibi uses, over libsodium. Hosts only."""
 
+import ctypes
 import hashlib
 import hmac
 
@@ -18,6 +19,13 @@ if pysodium is None or not hasattr(pysodium.sodium, "crypto_core_ristretto255_ad
 _Bytes = bytes | bytearray | memoryview
 _ZERO = bytes(32)  # the scalar, and the neutral element
 
+_L = (2**252 + 27742317777372353535851937790883648493).to_bytes(32, "little")
+_SIZE = ctypes.c_size_t(32)
+_Result = ctypes.c_char * 32
+# The library itself: pysodium's wrappers would add a fifth to a verification. It reads 32 or 64
+# bytes of each argument, so every function here checks lengths first.
+_c = pysodium.sodium
+
 BACKEND = "libsodium"
 
 
@@ -26,11 +34,11 @@ def sha512(data: _Bytes) -> bytes:
 
 
 def digest(label: _Bytes, *fields: _Bytes) -> bytes:
-    state = hashlib.sha512()
-    for field in (b"ibi1/" + bytes(label), *fields):
-        state.update(bytes((len(field),)))
-        state.update(field)
-    return state.digest()
+    framed = bytearray()
+    for field in (b"ibi1/" + label, *fields):
+        framed.append(len(field))
+        framed += field
+    return hashlib.sha512(framed).digest()
 
 
 def h32(label: _Bytes, *fields: _Bytes) -> bytearray:
@@ -50,11 +58,14 @@ def wipe(buffer: bytearray | memoryview) -> None:
 
 
 def scalar_reduce(wide: _Bytes) -> bytes:
-    return bytes(pysodium.crypto_core_ristretto255_scalar_reduce(bytes(wide)))
+    if len(wide) != 64:
+        raise ValueError("a wide scalar must be 64 bytes")
+    _c.crypto_core_ristretto255_scalar_reduce(result := _Result(), bytes(wide))
+    return result.raw
 
 
 def scalar_is_canonical(s: _Bytes) -> bool:
-    return len(s) == 32 and equal(s, scalar_reduce(bytes(s) + _ZERO))
+    return len(s) == 32 and bool(_c.sodium_compare(bytes(s), _L, _SIZE) < 0)
 
 
 def _scalar(s: _Bytes) -> bytes:
@@ -65,15 +76,18 @@ def _scalar(s: _Bytes) -> bytes:
 
 
 def scalar_sub(a: _Bytes, b: _Bytes) -> bytes:
-    return bytes(pysodium.crypto_core_ristretto255_scalar_sub(_scalar(a), _scalar(b)))
+    _c.crypto_core_ristretto255_scalar_sub(result := _Result(), _scalar(a), _scalar(b))
+    return result.raw
 
 
 def scalar_mul(a: _Bytes, b: _Bytes) -> bytes:
-    return bytes(pysodium.crypto_core_ristretto255_scalar_mul(_scalar(a), _scalar(b)))
+    _c.crypto_core_ristretto255_scalar_mul(result := _Result(), _scalar(a), _scalar(b))
+    return result.raw
 
 
 def scalar_mul_add(a: _Bytes, b: _Bytes, c: _Bytes) -> bytes:
-    return bytes(pysodium.crypto_core_ristretto255_scalar_add(scalar_mul(a, b), _scalar(c)))
+    _c.crypto_core_ristretto255_scalar_add(result := _Result(), scalar_mul(a, b), _scalar(c))
+    return result.raw
 
 
 def _may_be_point(p: _Bytes) -> bool:
@@ -82,13 +96,15 @@ def _may_be_point(p: _Bytes) -> bool:
 
 
 def point_is_valid(p: _Bytes) -> bool:
-    return _may_be_point(p) and bool(pysodium.crypto_core_ristretto255_is_valid_point(bytes(p)))
+    return _may_be_point(p) and bool(_c.crypto_core_ristretto255_is_valid_point(bytes(p)))
 
 
 def point_add(p: _Bytes, q: _Bytes) -> bytes:
     if not (_may_be_point(p) and _may_be_point(q)):
         raise ValueError("not a point")
-    return bytes(pysodium.crypto_core_ristretto255_add(bytes(p), bytes(q)))
+    if _c.crypto_core_ristretto255_add(result := _Result(), bytes(p), bytes(q)):
+        raise ValueError("not a point")
+    return result.raw
 
 
 def point_from_hash(uniform: _Bytes) -> bytes:
@@ -101,18 +117,15 @@ J = point_from_hash(digest(b"generator", b"J"))
 
 
 def mult(s: _Bytes, p: _Bytes) -> bytes:
-    scalar = _scalar(s)
-    if not _may_be_point(p):
+    scalar, result = _scalar(s), _Result()
+    if p == G:
+        failed = _c.crypto_scalarmult_ristretto255_base(result, scalar)
+    else:
+        failed = not _may_be_point(p) or _c.crypto_scalarmult_ristretto255(result, scalar, bytes(p))
+    # libsodium reports a neutral product as it reports a bad encoding.
+    if failed and not point_is_valid(p):
         raise ValueError("not a point")
-    try:
-        if p == G:
-            return bytes(pysodium.crypto_scalarmult_ristretto255_base(scalar))
-        return bytes(pysodium.crypto_scalarmult_ristretto255(scalar, bytes(p)))
-    except ValueError:
-        # libsodium reports a neutral product as it reports a bad encoding.
-        if point_is_valid(p):
-            return _ZERO
-        raise
+    return _ZERO if failed else result.raw
 
 
 def _sum(points: list[bytes]) -> bytes:

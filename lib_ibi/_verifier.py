@@ -10,6 +10,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lib_ibi._locks import Random
 
+# The native module sums several products for little more than the price of one, so there K₀ is
+# worth computing only for a key that comes back. libsodium's cost is the same either way.
+_SHARES_DOUBLINGS = group.BACKEND != "libsodium"
+
 
 class Verifier:
     """Checks one identity, one run at a time: `lock`, `challenge`, `check`.
@@ -34,7 +38,7 @@ class Verifier:
         self._hidden: bytes | None = None  # the challenge, until a commit has come
         self._run: tuple[bytes, bytes, bytes] | None = None  # U, T, m
         self._proved_u = b""
-        self._proved_k = b""  # K₀ for that U, once a second run has needed it
+        self._proved_k = b""  # K₀ for that U, once a run has computed it
 
     def lock(self) -> bytes:
         """Start a run, abandoning any other. Empty where the scheme has no lock."""
@@ -70,18 +74,15 @@ class Verifier:
 
         # φ₀(y) − c·K₀ must be T.
         minus_c = group.scalar_sub(ZERO, group.hs(b"challenge", self._sid, m))
-        scalars, points = self._times_public_key(minus_c, u)
-        bases = (group.G, group.H)[: len(y)]
-        if group.multi_mult_vartime(tuple(y) + scalars, bases + points) != t:
-            raise Rejected("the proof is wrong")
-        if u != self._proved_u:
-            self._proved_u, self._proved_k = u, b""
-
-    def _times_public_key(self, s: bytes, u: bytes) -> tuple[tuple[bytes, ...], tuple[bytes, ...]]:
-        """s·K₀ as scalars and points. Computing K₀ itself pays only for a key that comes back."""
-        if u != self._proved_u:
+        k = self._proved_k if u == self._proved_u else b""
+        if not k and (u == self._proved_u or not _SHARES_DOUBLINGS):
+            k = self._scheme._public_key(self._mpk, self._identity, u, 0)
+        if k:
+            scalars, points = [minus_c], [k]
+        else:
             x = self._scheme._x(self._mpk, self._identity, u)
-            return (s, group.scalar_mul(s, x)), (u[:32], self._mpk[:32])
-        if not self._proved_k:
-            self._proved_k = self._scheme._public_key(self._mpk, self._identity, u, 0)
-        return (s,), (self._proved_k,)
+            scalars, points = [minus_c, group.scalar_mul(minus_c, x)], [u[:32], self._mpk[:32]]
+        bases = (group.G, group.H)[: len(y)]
+        if group.multi_mult_vartime(tuple(y + scalars), bases + tuple(points)) != t:
+            raise Rejected("the proof is wrong")
+        self._proved_u, self._proved_k = u, k

@@ -2,9 +2,10 @@
 
 import os
 import time
+from typing import Protocol
 
 from ibi_tools.errors import InputError, LinkError
-from ibi_tools.port import Port, PortLost
+from ibi_tools.port import PortLost
 from lib_ibi import frames
 
 # A request is sent again after this long, then ever more patiently, so that copies of it cannot
@@ -12,6 +13,17 @@ from lib_ibi import frames
 _FIRST_RETRY, _LAST_RETRY, _BACKOFF = 0.2, 1.0, 1.3
 _MAX_TIMEOUT = 3600
 _ROM_LOADER = b"waiting for download"
+_ADVICE = "Check that it is the board's port and that the board is provisioned, or try --restart."
+
+
+class Line(Protocol):
+    """What a link needs of a `Port`."""
+
+    name: str
+
+    def read(self) -> bytes: ...
+    def write(self, data: bytes) -> None: ...
+    def reopen(self, timeout: float) -> bool: ...
 
 
 class Refused(Exception):
@@ -51,8 +63,8 @@ class Noise:
 class Link:
     """One request in flight at a time, all of them before one deadline."""
 
-    def __init__(self, port: Port, timeout: float) -> None:
-        self._port, self._timeout = port, timeout
+    def __init__(self, port: Line, timeout: float, advice: str = _ADVICE) -> None:
+        self._port, self._timeout, self._advice = port, timeout, advice
         self._deadline = deadline_after(timeout)
         self._id = os.urandom(frames.LINK_SIZE)
         self._sequence = 0
@@ -86,8 +98,7 @@ class Link:
                 )
         heard = "sent no valid answer" if self._noise.tail else "gave no answer"
         raise self._noise.error(
-            f"{self._port.name} {heard} within {self._timeout:g} s. Check that it is the board's "
-            "port and that the board is provisioned, or try --restart."
+            f"{self._port.name} {heard} within {self._timeout:g} s. {self._advice}"
         )
 
     def _await(self, kind: int, reference: bytes, until: float) -> bytes | None:

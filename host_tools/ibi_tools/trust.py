@@ -1,5 +1,6 @@
 """trust.json: all that a verifier needs, signed by its key centre."""
 
+import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from ibi_tools import _files
 from ibi_tools._fields import expiry_field, scheme_field
 from ibi_tools._text import iso
-from lib_ibi import Scheme
+from lib_ibi import Scheme, frames
 from lib_ibi._group import group
 from lib_ibi._schemes import check_points
 from lib_ibi._sodium import pysodium
@@ -39,6 +40,10 @@ class Trust:
     def fingerprint(self) -> str:
         """Names the key centre: the same for every trust file that it signs."""
         return _fingerprint(self.scheme, self.mpk, self.signing_key)
+
+    @functools.cached_property
+    def _centre_id(self) -> bytes:
+        return frames.centre_id(self.scheme, self.mpk)
 
     def is_revoked(self, name: str, serial: int) -> bool:
         return serial in self.revoked.get(name, ())

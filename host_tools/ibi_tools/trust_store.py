@@ -107,14 +107,12 @@ def _check_succession(path: Path, trust: Trust, seen: Trust, memory: Path) -> No
             f"{path} and {memory}, seen before, give one master key under different signing keys, "
             "so one is forged. Give the key centre's fingerprint with --pin."
         )
-    if (trust.revoked, trust.expires) == (seen.revoked, seen.expires):
-        return  # only keys were issued between the two, and verifiers need no news of that
     if trust.sequence < seen.sequence:
         raise InputError(
             f"{path} is older than a trust file seen before: its sequence is {trust.sequence}, "
             f"not {seen.sequence}. Get the latest from the key centre, or use {memory}."
         )
-    if trust.sequence == seen.sequence or not trust._keeps(seen):
+    if not (trust == seen if trust.sequence == seen.sequence else trust._keeps(seen)):
         raise InputError(
             f"{path} contradicts a trust file seen before, or lacks its revocations, so its key "
             f"centre was put back to an earlier state. There, run `ibi kgc restore` with --trust "

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
+from ibi_tools._known import lent_verifier
 from ibi_tools._link import Link, Refused
 from ibi_tools._repl import Repl
 from ibi_tools._text import context_bytes, from_seconds, iso, normal, printable
 from ibi_tools.errors import InputError, LinkError
 from ibi_tools.port import Port, PortLost
 from ibi_tools.trust import Trust
+from ibi_tools.trust_store import TrustStore
 from lib_ibi import Rejected, Verifier, frames, parse_identity
 
 __all__ = ["Verdict", "verify"]
@@ -20,6 +22,7 @@ _Ask = Callable[[int, bytes], bytes]
 
 _ATTEMPTS = 3  # a board that resets in the middle of a run refuses its challenge
 _RESTART_SECONDS = 10
+_UNKNOWN = "Its key is from a key centre that no trust file names."
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ def verify(
 
     With `restart`, a board that does not answer is reset and asked once more.
     """
-    trusts = [trust] if isinstance(trust, Trust) else list(trust)
+    trusts = _repeatable(trust)
     bound = context_bytes(context)
 
     def attempt() -> Verdict:
@@ -85,49 +88,62 @@ def verify(
     return attempt()
 
 
+def _repeatable(trust: Trust | Iterable[Trust]) -> Iterable[Trust]:
+    if isinstance(trust, TrustStore):
+        return trust
+    return [trust] if isinstance(trust, Trust) else list(trust)
+
+
 def _identify(
-    ask: _Ask, port: str, trusts: list[Trust], context: bytes, expect: str | None
+    ask: _Ask, port: str, trusts: Iterable[Trust], context: bytes, expect: str | None
 ) -> Verdict:
-    verdict = Verdict(port, "bad_proof")
+    name = serial = expires = scheme = None
+
+    def verdict(reason: Reason | None, why: str = "", messages: tuple[bytes, ...] = ()) -> Verdict:
+        return Verdict(port, reason, why, name, serial, expires, scheme, messages)
+
     try:
         centre, identity = frames.parse_hello(ask(frames.HELLO, b""))
         name, serial, not_after = parse_identity(identity)
-        verdict = replace(verdict, name=name, serial=serial, expires=from_seconds(not_after))
+        expires = from_seconds(not_after)
         trust = _trust_for(centre, trusts)
         if trust is None:
-            why = "Its key is from a key centre that no trust file names."
-            return replace(verdict, reason="unknown_kgc", explanation=why)
-        verdict = replace(verdict, scheme=trust.scheme.name)
-        messages = _run(ask, Verifier(trust.scheme, trust.mpk, identity, context))
+            return verdict("unknown_kgc", _UNKNOWN)
+        scheme = trust.scheme.name
+        with lent_verifier(trust.scheme, trust.mpk, identity, context) as verifier:
+            messages = _run(ask, verifier)
     except Rejected as error:
-        why = f"It lacks the key, or uses another context: {error}."
-        return replace(verdict, explanation=why)
+        return verdict("bad_proof", f"It lacks the key, or uses another context: {error}.")
     except Refused as refusal:
-        reason, why = _meaning(refusal.code, port)
-        return replace(verdict, reason=reason, explanation=why)
+        return verdict(*_meaning(refusal.code, port))
 
-    # Only now are name, serial and expiry known to be true.
-    verdict = replace(verdict, messages=messages)
+    # Only now are name, serial and expiry known to be true. The trust file is looked up again,
+    # or a board could stall its run to outlast its revocation.
+    trust = _trust_for(centre, trusts)
+    if trust is None:
+        return verdict("unknown_kgc", _UNKNOWN)
     if trust.is_revoked(name, serial):
-        return replace(verdict, reason="revoked", explanation="Its key is revoked.")
-    if _has_passed(verdict.expires):
-        why = f"Its key expired at {iso(verdict.expires)}."
-        return replace(verdict, reason="expired", explanation=why)
+        return verdict("revoked", "Its key is revoked.", messages)
+    if _has_passed(expires):
+        return verdict("expired", f"Its key expired at {iso(expires)}.", messages)
     if expect is not None and name != normal(expect):
-        why = f'"{printable(expect)}" was expected.'
-        return replace(verdict, reason="unexpected_name", explanation=why)
-    return replace(verdict, reason=None)
+        return verdict("unexpected_name", f'"{printable(expect)}" was expected.', messages)
+    return verdict(None, "", messages)
 
 
-def _trust_for(centre: bytes, trusts: list[Trust]) -> Trust | None:
-    known = [trust for trust in trusts if frames.centre_id(trust.scheme, trust.mpk) == centre]
-    if len({trust.fingerprint for trust in known}) > 1:
-        raise InputError(
-            "Two trust files give one master key under different signing keys, so one is forged. "
-            "Compare their fingerprints with the key centre's."
-        )
-    trust = max(known, key=lambda trust: trust.sequence, default=None)
-    if trust and _has_passed(trust.expires):
+def _trust_for(centre: bytes, trusts: Iterable[Trust]) -> Trust | None:
+    known = [trust for trust in trusts if trust._centre_id == centre]
+    if not known:
+        return None
+    trust = known[0]
+    for other in known[1:]:
+        if other.fingerprint != trust.fingerprint:
+            raise InputError(
+                "Two trust files give one master key under different signing keys, so one is "
+                "forged. Compare their fingerprints with the key centre's."
+            )
+        trust = other if other.sequence > trust.sequence else trust
+    if _has_passed(trust.expires):
         raise InputError(
             f"The trust file expired at {iso(trust.expires)}. Get a new one from the key centre."
         )

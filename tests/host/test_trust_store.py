@@ -1,6 +1,5 @@
 import json
 import shutil
-from datetime import UTC, datetime
 
 import pytest
 
@@ -44,15 +43,19 @@ def test_the_verify_command_pins_and_remembers(centre, old):
     assert "older than" in ibi(*verify, old, status=2).err
 
 
-def test_issuing_keys_outdates_no_verifiers_copy_but_an_expiry_does(centre, tmp_path):
+def test_an_older_file_is_refused_even_if_it_revokes_the_same(centre, tmp_path):
     copy = shutil.copy(centre.trust_path, tmp_path / "copy.json")
     centre.issue("a")
-    TrustStore(centre.trust_path)
-    TrustStore(copy)
-    centre.set_trust_expiry(datetime(2099, 1, 1, tzinfo=UTC))
-    TrustStore(centre.trust_path)
+    assert list(TrustStore(copy)) != list(TrustStore(centre.trust_path))
     with pytest.raises(InputError, match="older than"):
         TrustStore(copy)
+
+
+def test_the_file_seen_may_be_saved_again_with_other_line_ends(centre, tmp_path):
+    (copy := tmp_path / "copy.json").write_bytes(
+        centre.trust_path.read_bytes().replace(b"\n", b"\r\n")
+    )
+    assert list(TrustStore(centre.trust_path)) == list(TrustStore(copy))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""`ibi verify` and `ibi demo`."""
+"""`ibi verify`, `ibi serve` and `ibi demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,27 +11,44 @@ from ibi_tools.cli._options import (
     Context,
     Dtr,
     Pins,
-    PortName,
     Rts,
     SchemeName,
 )
 from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.errors import InputError
+
+_Trust = Annotated[
+    list[Path], typer.Option(metavar="FILE", help="A key centre's trust.json; may be repeated.")
+]
+_Expect = Annotated[str | None, typer.Option(metavar="NAME", help="Accept only this name.")]
+_Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole run.")]
+
 
 
 def verify(
-    trust: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="A key centre's trust.json; may be repeated.")
-    ],
-    port: PortName = None,
-    pin: Pins = None,
-    expect: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Accept only this name.")
+    trust: _Trust,
+    ports: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--port",
+            metavar="PORT",
+            help="A device or pyserial URL; several with --watch. Default: what is plugged in.",
+        ),
     ] = None,
+    pin: Pins = None,
+    expect: _Expect = None,
     context: Context = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="Reset a board that does not answer, and ask again.")
     ] = False,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For the whole run.")] = 5,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep verifying every board, and log JSON Lines.")
+    ] = False,
+    every: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="With --watch, between a board's runs. Default: 60."),
+    ] = None,
+    timeout: _Timeout = 5,
     baud: Baud = 115200,
     dtr: Dtr = True,
     rts: Rts = True,
@@ -39,19 +56,57 @@ def verify(
 ) -> None:
     """Check who a board is. Exit status 0 accepted, 1 rejected, 3 no answer."""
     from ibi_tools.cli._keys import verdict_line
+    from ibi_tools.cli._running import lasting_trust, log_events
     from ibi_tools.port import Port
     from ibi_tools.trust_store import TrustStore
     from ibi_tools.verify import verify
+    from ibi_tools.watch import Watch
 
+    run: dict[str, Any] = dict(
+        expect=expect, context=context or "", timeout=timeout, restart=restart
+    )
+    line: dict[str, Any] = dict(baud=baud, dtr=dtr, rts=rts)
+    if watch:
+        run |= {} if every is None else {"every": every}
+        return log_events(Watch(lasting_trust(trust, pin), ports or (), **run, **line))
+    if every is not None or len(ports or ()) > 1:
+        raise InputError("--every and a second --port need --watch.")
     trusts = TrustStore(trust, pins=pin or ())
-    with Port(port, baud=baud, dtr=dtr, rts=rts) as opened:
-        verdict = verify(
-            opened, trusts, expect=expect, context=context or "", timeout=timeout, restart=restart
-        )
+    with Port(ports[0] if ports else None, **line) as opened:
+        verdict = verify(opened, trusts, **run)
     if as_json:
         print_json(verdict.as_json())
     (note if as_json else print)(verdict_line(verdict))
     raise typer.Exit(0 if verdict.accepted else 1)
+
+
+def serve(
+    trust: _Trust,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="0.0.0.0:8052 lets other machines connect.")
+    ] = "127.0.0.1:8052",
+    pin: Pins = None,
+    expect: _Expect = None,
+    context: Context = None,
+    timeout: _Timeout = 10,
+    max_connections: Annotated[int, typer.Option(metavar="N", help="Open at once.")] = 1000,
+    as_json: Annotated[bool, typer.Option("--json", help="The log is JSON either way.")] = False,
+) -> None:
+    """Verify boards that connect over TCP, and log JSON Lines."""
+    from ibi_tools._listener import parse_address
+    from ibi_tools.cli._running import lasting_trust, log_events
+    from ibi_tools.serve import Server
+
+    log_events(
+        Server(
+            lasting_trust(trust, pin),
+            parse_address(listen),
+            expect=expect,
+            context=context or "",
+            timeout=timeout,
+            max_connections=max_connections,
+        )
+    )
 
 
 def demo(

@@ -1,0 +1,46 @@
+"""Commands that run until they are stopped."""
+
+import contextlib
+import json
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from ibi_tools._service import Service
+from ibi_tools.events import Event
+from ibi_tools.trust_store import TrustStore
+
+_printing = threading.Lock()
+
+
+@contextlib.contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the block, and are no failure."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with contextlib.suppress(KeyboardInterrupt):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def lasting_trust(paths: list[Path], pins: list[str] | None) -> TrustStore:
+    """A store that logs a bad new file, and goes on with the last good one."""
+    kept = "The last good version stays in use."
+    return TrustStore(
+        paths, pins=pins or (), on_error=lambda error: _log(Event("error", None, f"{error} {kept}"))
+    )
+
+
+def log_events(service: Service) -> None:
+    with until_stopped(), service:
+        for event in service:
+            _log(event)
+
+
+def _log(event: Event) -> None:
+    with _printing:
+        sys.stdout.write(json.dumps(event.as_json()) + "\n")
+        sys.stdout.flush()
