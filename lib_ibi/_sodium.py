@@ -19,7 +19,9 @@ if pysodium is None or not hasattr(pysodium.sodium, "crypto_core_ristretto255_ad
 _Bytes = bytes | bytearray | memoryview
 _ZERO = bytes(32)  # the scalar, and the neutral element
 
-_L = (2**252 + 27742317777372353535851937790883648493).to_bytes(32, "little")
+_ORDER = 2**252 + 27742317777372353535851937790883648493
+_L = _ORDER.to_bytes(32, "little")
+_BAD_SCALAR = "a scalar must be 32 bytes and below L"
 _SIZE = ctypes.c_size_t(32)
 _Result = ctypes.c_char * 32
 # The library itself: pysodium's wrappers would add a fifth to a verification. It reads 32 or 64
@@ -70,9 +72,9 @@ def scalar_is_canonical(s: _Bytes) -> bool:
 
 def _scalar(s: _Bytes) -> bytes:
     # libsodium would ignore bit 255.
-    if not scalar_is_canonical(s):
-        raise ValueError("a scalar must be 32 bytes and below L")
-    return bytes(s)
+    if len(s := bytes(s)) != 32 or _c.sodium_compare(s, _L, _SIZE) >= 0:
+        raise ValueError(_BAD_SCALAR)
+    return s
 
 
 def scalar_sub(a: _Bytes, b: _Bytes) -> bytes:
@@ -117,7 +119,11 @@ J = point_from_hash(digest(b"generator", b"J"))
 
 
 def mult(s: _Bytes, p: _Bytes) -> bytes:
-    scalar, result = _scalar(s), _Result()
+    return _product(_scalar(s), p)
+
+
+def _product(scalar: bytes, p: _Bytes) -> bytes:
+    result = _Result()
     if p == G:
         failed = _c.crypto_scalarmult_ristretto255_base(result, scalar)
     else:
@@ -140,4 +146,9 @@ def base_mult(g: _Bytes | None, h: _Bytes | None = None) -> bytes:
 
 
 def multi_mult_vartime(scalars: list[_Bytes], points: list[_Bytes]) -> bytes:
-    return _sum([mult(s, p) for s, p in zip(scalars, points, strict=True)])
+    products = []
+    for s, p in zip(scalars, points, strict=True):
+        if len(s) != 32 or int.from_bytes(s, "little") >= _ORDER:  # public, so the quick way
+            raise ValueError(_BAD_SCALAR)
+        products.append(_product(bytes(s), p))
+    return _sum(products)

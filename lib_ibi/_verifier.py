@@ -10,8 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lib_ibi._locks import Random
 
-# The native module sums several products for little more than the price of one, so there K₀ is
-# worth computing only for a key that comes back. libsodium's cost is the same either way.
+# The native module sums several products for little more than the price of one. libsodium does not.
 _SHARES_DOUBLINGS = group.BACKEND != "libsodium"
 
 
@@ -36,7 +35,7 @@ class Verifier:
         self._identity = bytes(identity)
         self._random = random
         self._hidden: bytes | None = None  # the challenge, until a commit has come
-        self._run: tuple[bytes, bytes, bytes] | None = None  # U, T, m
+        self._run: tuple[bytes, bytes, bytes, bytearray] | None = None  # U, K₀, T or T + c·K₀, c
         self._proved_u = b""
         self._proved_k = b""  # K₀ for that U, once a run has computed it
 
@@ -55,8 +54,15 @@ class Verifier:
         u, t = commit[:-32], commit[-32:]
         if not u or u != self._proved_u:
             check_points(u, self._scheme.mpk_size, "the commit")
-        check_points(t, 32, "the commit")
-        self._run = u, t, challenge[:32]
+        k, c = self._public_key(u), group.hs(b"challenge", self._sid, challenge[:32])
+        if _SHARES_DOUBLINGS or t == ZERO:
+            check_points(t, 32, "the commit")
+        else:
+            try:  # added now, because that decodes T and so checks it
+                t = group.point_add(t, group.multi_mult_vartime((c,), (k,)))
+            except ValueError:
+                raise Rejected("the commit holds an invalid point")  # noqa: B904
+        self._run = u, k, t, c
         return challenge
 
     def check(self, response: bytes) -> None:
@@ -66,23 +72,31 @@ class Verifier:
             raise Rejected("no run is waiting for a response")
         if len(response) != self._scheme.response_size:
             raise Rejected("the response has the wrong length")
-        u, t, m = run
+        u, k, expected, c = run
         y = split(response)
         for scalar in y:
             if not group.scalar_is_canonical(scalar):
                 raise Rejected("the response holds an invalid scalar")
 
-        # φ₀(y) − c·K₀ must be T.
-        minus_c = group.scalar_sub(ZERO, group.hs(b"challenge", self._sid, m))
-        k = self._proved_k if u == self._proved_u else b""
-        if not k and (u == self._proved_u or not _SHARES_DOUBLINGS):
-            k = self._scheme._public_key(self._mpk, self._identity, u, 0)
-        if k:
-            scalars, points = [minus_c], [k]
-        else:
-            x = self._scheme._x(self._mpk, self._identity, u)
-            scalars, points = [minus_c, group.scalar_mul(minus_c, x)], [u[:32], self._mpk[:32]]
-        bases = (group.G, group.H)[: len(y)]
-        if group.multi_mult_vartime(tuple(y + scalars), bases + tuple(points)) != t:
+        # φ₀(y) must be T + c·K₀.
+        scalars, points = y, [group.G, group.H][: len(y)]
+        if _SHARES_DOUBLINGS:
+            minus_c = group.scalar_sub(ZERO, c)
+            scalars.append(minus_c)
+            points.append(k or u[:32])
+            if not k:
+                x = self._scheme._x(self._mpk, self._identity, u)
+                scalars.append(group.scalar_mul(minus_c, x))
+                points.append(self._mpk[:32])
+        if group.multi_mult_vartime(tuple(scalars), tuple(points)) != expected:
             raise Rejected("the proof is wrong")
         self._proved_u, self._proved_k = u, k
+
+    def _public_key(self, u: bytes) -> bytes:
+        """K₀, or b"" where computing it pays only for a key that comes back."""
+        returns = u == self._proved_u
+        if returns and self._proved_k:
+            return self._proved_k
+        if _SHARES_DOUBLINGS and not returns:
+            return b""
+        return self._scheme._public_key(self._mpk, self._identity, u, 0)

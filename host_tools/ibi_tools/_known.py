@@ -1,36 +1,37 @@
-"""The verifiers of boards that have proved themselves: another run with one costs less."""
+"""Boards that have proved themselves: another run with one costs less."""
 
-import contextlib
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
 
-from lib_ibi import Scheme, Verifier
+from lib_ibi import Verifier
 
 _LIMIT = 100_000  # about 1 KB each
 
+
+class Known(NamedTuple):
+    """A board's claim, parsed, and its verifier under one master key."""
+
+    name: str
+    serial: int
+    expires: datetime | None
+    master: tuple[str, bytes]  # the scheme's name, and mpk
+    verifier: Verifier
+
+
 _lock = threading.Lock()
-_idle: OrderedDict[tuple[Scheme, bytes, bytes, bytes], Verifier] = OrderedDict()
+_idle: OrderedDict[tuple[bytes, bytes], Known] = OrderedDict()
 
 
-@contextlib.contextmanager
-def lent_verifier(
-    scheme: Scheme, mpk: bytes, identity: bytes, context: bytes
-) -> Iterator[Verifier]:
-    """A verifier that no other thread holds. A block that raises leaves no new one behind.
-
-    So only holders of a key can fill the table, and a false claim evicts nothing.
-    """
-    key = scheme, mpk, identity, context
+def take(hello: bytes, context: bytes) -> Known | None:
+    """No other thread gets it until `keep`."""
     with _lock:
-        kept = _idle.pop(key, None)
-    try:
-        verifier = kept or Verifier(*key)
-        yield verifier
-        kept = verifier
-    finally:
-        if kept:
-            with _lock:
-                _idle[key] = kept
-                if len(_idle) > _LIMIT:
-                    _idle.popitem(last=False)
+        return _idle.pop((hello, context), None)
+
+
+def keep(hello: bytes, context: bytes, known: Known) -> None:
+    with _lock:
+        _idle[hello, context] = known
+        if len(_idle) > _LIMIT:
+            _idle.popitem(last=False)

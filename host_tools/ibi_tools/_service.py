@@ -45,6 +45,8 @@ class Service:
     def close(self) -> None:
         """End every run without a verdict, and release the ports. Any thread may call it."""
         self._closed.set()
+        if threading.current_thread() in self._threads:  # a callback: the others may wait for it
+            return
         while running := [t for t in self._threads.copy() if t.is_alive()]:
             running[0].join()
 

@@ -1,4 +1,4 @@
-"""A production line: each board gets a name and its key, and no name goes to two chips."""
+"""A production line: each board gets a name and its key, and no name goes to two chip ids."""
 
 import collections
 import contextlib
@@ -127,7 +127,7 @@ class Line:
                         repl.restart()
                     raise _RefusedError(
                         "It has no usable machine.unique_id(), so it could not be told from "
-                        "another. Name it by itself, with `ibi provision --name`."
+                        "another. Use `ibi provision --name`, with a name that is not on the list."
                     )
                 stack.enter_context(self._journal.serving(chip))
                 choose = functools.partial(self._key_for, chip, port.name)
@@ -203,7 +203,7 @@ class Line:
         return key
 
     def _held_key(self, chip: str, board: dict[str, str]) -> Key:
-        """A board that got one of our keys by other means is recorded, or its name would be free."""
+        """A board that got our key by other means is recorded, or its name would be free."""
         if held := _held_identity(board):
             name = held[0]
             if chip in self._journal.name_of:

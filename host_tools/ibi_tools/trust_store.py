@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from lib_ibi import Scheme
 __all__ = ["TrustStore"]
 
 _Path = str | os.PathLike[str]
+_RETRY_SECONDS = 2
 
 
 class TrustStore:
@@ -44,6 +46,7 @@ class TrustStore:
         self._on_error = on_error
         self._lock = threading.Lock()
         self._stamps = {path: _stamp(path) for path in self._paths}
+        self._refusals: dict[Path, tuple[tuple[int, ...], str, float]] = {}
         files = {path: self._load(path) for path in self._paths}
         self._trusts = {path: trust for path, (_, trust) in files.items()}
         # An older file, given beside a later one of the same key centre, does not count.
@@ -55,18 +58,26 @@ class TrustStore:
     def __iter__(self) -> Iterator[Trust]:
         with self._lock:
             for path in self._paths:
-                if (stamp := _stamp(path)) == self._stamps[path]:
-                    continue
-                try:
-                    data, trust = self._load(path)
-                    self._admit(path, data, trust)
-                    self._trusts[path] = trust
-                except InputError as error:
-                    if self._on_error is None:
-                        raise
-                    self._on_error(error)
-                self._stamps[path] = stamp
+                if (stamp := _stamp(path)) != self._stamps[path]:
+                    self._read_again(path, stamp)
             return iter(self._latest())
+
+    def _read_again(self, path: Path, stamp: tuple[int, ...]) -> None:
+        # A refusal may pass, as when a disk was full, so the same file is tried again in a while.
+        refused, why, retry = self._refusals.get(path, (None, "", 0.0))
+        if stamp == refused and time.monotonic() < retry:
+            return
+        try:
+            data, trust = self._load(path)
+            self._admit(path, data, trust)
+        except InputError as error:
+            if self._on_error is None:
+                raise
+            self._refusals[path] = stamp, str(error), time.monotonic() + _RETRY_SECONDS
+            if (stamp, str(error)) != (refused, why):
+                self._on_error(error)
+        else:
+            self._trusts[path], self._stamps[path] = trust, stamp
 
     def _latest(self) -> list[Trust]:
         in_order = sorted(self._trusts.values(), key=lambda trust: trust.sequence)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from ibi_tools._known import lent_verifier
+from ibi_tools import _known
 from ibi_tools._link import Link, Refused
 from ibi_tools._repl import Repl
 from ibi_tools._text import context_bytes, from_seconds, iso, normal, printable
@@ -102,25 +102,37 @@ def _identify(
     def verdict(reason: Reason | None, why: str = "", messages: tuple[bytes, ...] = ()) -> Verdict:
         return Verdict(port, reason, why, name, serial, expires, scheme, messages)
 
+    hello, known = b"", None
     try:
-        centre, identity = frames.parse_hello(ask(frames.HELLO, b""))
-        name, serial, not_after = parse_identity(identity)
-        expires = from_seconds(not_after)
+        hello = ask(frames.HELLO, b"")
+        if known := _known.take(hello, context):
+            name, serial, expires = known[:3]
+        else:
+            name, serial, not_after = parse_identity(frames.parse_hello(hello)[1])
+            expires = from_seconds(not_after)
+        centre = hello[:8]
         trust = _trust_for(centre, trusts)
         if trust is None:
             return verdict("unknown_kgc", _UNKNOWN)
-        scheme = trust.scheme.name
-        with lent_verifier(trust.scheme, trust.mpk, identity, context) as verifier:
+        scheme, mpk = trust.scheme.name, trust.mpk
+        if known and known.master == (scheme, mpk):
+            messages = _run(ask, known.verifier)
+        else:
+            verifier = Verifier(trust.scheme, mpk, hello[8:], context)
             messages = _run(ask, verifier)
+            known = _known.Known(name, serial, expires, (scheme, mpk), verifier)
     except Rejected as error:
         return verdict("bad_proof", f"It lacks the key, or uses another context: {error}.")
     except Refused as refusal:
         return verdict(*_meaning(refusal.code, port))
+    finally:
+        if known:  # only a key's holder adds to the table, and a false claim evicts nothing
+            _known.keep(hello, context, known)
 
     # Only now are name, serial and expiry known to be true. The trust file is looked up again,
     # or a board could stall its run to outlast its revocation.
     trust = _trust_for(centre, trusts)
-    if trust is None:
+    if trust is None or trust.mpk != mpk:
         return verdict("unknown_kgc", _UNKNOWN)
     if trust.is_revoked(name, serial):
         return verdict("revoked", "Its key is revoked.", messages)

@@ -2,18 +2,19 @@
 
 import ctypes
 import os
+import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 from pysodium import crypto_core_ristretto255_scalar_reduce as reduce
 from pysodium import sodium
 
 from ibi_tools import _known
-from ibi_tools.verify import _identify
-from lib_ibi import Rejected, frames
+from ibi_tools.verify import _identify, _run
+from lib_ibi import Verifier
 from support.desk import Centre
-from support.keys import ALL, Party
+from support.keys import ALL
 from support.line import honest
 
 _FIXED, _VARIABLE, _ADD = _CALLS = (
@@ -50,49 +51,50 @@ def test_a_known_name_does_not_help_another_key(centre, tmp_path):
     assert _judge(honest(key), centre.trust)
 
 
-def test_only_proved_boards_are_kept_and_only_so_many(monkeypatch):
+def test_only_proved_boards_are_kept_and_only_so_many(centre, monkeypatch):
     monkeypatch.setattr(_known, "_idle", type(_known._idle)())
     monkeypatch.setattr(_known, "_LIMIT", 2)
-    party = Party("rs-compact")
+    a, b, c = (centre.issue(name) for name in "abc")
+    assert not _judge(honest(a, claim=b.identity), centre.trust) and not _known._idle
+    assert all(_judge(honest(key), centre.trust) for key in (a, b, c))
+    assert not _judge(honest(a, claim=c.identity), centre.trust)
+    assert [known.name for known in _known._idle.values()] == ["b", "c"]
 
-    def lend(context):
-        return _known.lent_verifier(party.scheme, party.mpk, party.identity, context)
 
-    with pytest.raises(Rejected), lend(b"impostor"):
-        raise Rejected
-    assert not _known._idle
-    for context in (b"1", b"2", b"3"):
-        with lend(context) as one, lend(context) as at_the_same_time:
-            assert one is not at_the_same_time
-    assert [key[3] for key in _known._idle] == [b"2", b"3"]
+def test_a_known_board_is_a_stranger_to_another_master_key_with_the_same_id(centre, tmp_path):
+    board, other = honest(centre.issue("a")), Centre.new(tmp_path / "other").trust
+    vars(other)["_centre_id"] = centre.trust._centre_id
+    assert _judge(board, centre.trust) and _judge(board, other).reason == "bad_proof"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scheme", ALL)
 def test_time_beside_the_calls_that_libid2_makes(tmp_path, scheme):
-    """From the board's hello to the verdict, less the time that the board takes."""
+    """`Verifier`'s three steps, and all from hello to verdict; both less the board's own time."""
     centre = Centre.new(tmp_path / "kgc", scheme)
-    board, trust, clock = honest(centre.issue("sensor-000017")), centre.trust, time.perf_counter
+    key, trust, clock = centre.issue("sensor-000017"), centre.trust, time.perf_counter
+    board, verifier = honest(key), Verifier(key.scheme, key.mpk, key.identity)
     fixed, variable, add = (getattr(sodium, name) for name in _CALLS)
-    a, u, t, left, right = (ctypes.create_string_buffer(32) for _ in range(5))
-    ours, theirs, waits = [], [], []
+    a, u, t, left, k, product, right = (ctypes.create_string_buffer(32) for _ in range(7))
+    times, waits = defaultdict(list), []
 
     def ask(kind, payload):
         start, reply = clock(), board(kind, payload)
         waits.append(clock() - start)
         return reply
 
-    assert _judge(ask, trust)
+    def libid2():
+        failed = fixed(left, y) | variable(product, x, a) | add(k, u, product)
+        return not (failed | variable(product, c, k) | add(right, t, product))
+
+    jobs = libid2, lambda: _run(ask, verifier), lambda: _judge(ask, trust)
     for _ in range(2000):
         x, c, y = (reduce(os.urandom(64)) for _ in "xcy")
         fixed(a, x), fixed(u, c), fixed(t, y)
-        start = clock()
-        fixed(left, y)
-        variable(right, x, a), add(right, u, right), variable(a, c, right), add(right, t, a)
-        theirs.append(clock() - start)
-        waits.clear()
-        start, verdict = clock(), _judge(ask, trust)
-        ours.append(clock() - start - sum(waits))
-        assert verdict and len(waits) == frames.CHALLENGE
-    ours, theirs = (sorted(times)[len(times) // 2] for times in (ours, theirs))
-    print(f"\n{scheme}: {ours * 1e6:.0f} µs, libid2's {theirs * 1e6:.0f} µs: {ours / theirs:.2f}")
+        for job in jobs:
+            waits.clear()
+            start, accepted = clock(), job()
+            times[job].append(clock() - start - sum(waits))
+            assert accepted
+    theirs, proof, whole = (statistics.median(times[job]) for job in jobs)
+    print(f"\n{scheme}: {proof / theirs:.2f}, whole {whole / theirs:.2f} of {theirs * 1e6:.0f} µs")

@@ -101,3 +101,16 @@ def test_a_verifier_that_cannot_remember_refuses(centre, tmp_path):
     next(tmp_path.glob("seen/*.json")).write_text("")
     with pytest.raises(InputError, match="IBI_STATE"):
         TrustStore(centre.trust_path, state=tmp_path)
+
+
+def test_a_file_that_could_not_be_remembered_is_tried_again(centre, tmp_path, monkeypatch):
+    monkeypatch.setattr("ibi_tools.trust_store._RETRY_SECONDS", 0)
+    state, errors = tmp_path / "state", []
+    centre.issue("a")
+    store = TrustStore(centre.trust_path, state=state, on_error=errors.append)
+    centre.revoke("a")
+    shutil.rmtree(state)
+    state.touch()
+    assert [trust.is_revoked("a", 1) for _ in "12" for trust in store] == [False, False]
+    state.unlink()
+    assert [trust.is_revoked("a", 1) for trust in store] == [True] and len(errors) == 1

@@ -24,7 +24,6 @@ _Expect = Annotated[str | None, typer.Option(metavar="NAME", help="Accept only t
 _Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole run.")]
 
 
-
 def verify(
     trust: _Trust,
     ports: Annotated[

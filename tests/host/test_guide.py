@@ -1,0 +1,49 @@
+"""What the docs tell a new user to type, against real firmware."""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from ibi_tools.emulate import emulate
+from ibi_tools.port import Port
+from support.desk import Desk
+from support.running import started
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_fleet_guide_runs_from_an_empty_folder(tmp_path):
+    ports, *steps = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/fleet.md").read_text(), re.DOTALL)
+    assert ports.startswith("PORT1=")
+    with emulate("virtual", stock=True) as one, emulate("virtual") as two:
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        env = os.environ | dict(PATH=path, PORT1=one.port, PORT2=two.port, IBI_PASSPHRASE="a b c")
+        *_, provision, verify, revoke, rotate = [
+            subprocess.check_output(["sh", "-ec", step], cwd=tmp_path, env=env, text=True)
+            for step in steps
+        ]
+    assert "pump-02" in provision and verify.count("Accepted") == 2
+    assert "revoked" in revoke and revoke.endswith("status 1\n")
+    verdict, end = json.JSONDecoder().raw_decode(rotate, rotate.index("{"))
+    assert (verdict["accepted"], verdict["name"], verdict["serial"]) == (True, "pump-01", 2)
+    keys = csv.DictReader(rotate[end:].strip().splitlines())
+    assert [(key["name"], key["serial"], key["revoked"]) for key in keys] == [
+        ("pump-01", "1", "true"),
+        ("pump-01", "2", "false"),
+        ("pump-02", "1", "true"),
+    ]
+
+
+def test_the_gateway_example_admits_a_board_until_it_is_revoked(centre):
+    with emulate("virtual") as board:
+        with Port(board.port) as port:
+            Desk(port).provision(centre.issue("pump-01"))
+        gateway = ROOT / "examples/gateway.py", centre.trust_path, board.port
+        with started(sys.executable, *gateway) as process:
+            assert process.stdout.readline().strip() == "online: ['pump-01']"
+            centre.revoke("pump-01")
+            assert process.stdout.readline().strip() == "online: [] Its key is revoked."
