@@ -5,7 +5,18 @@ import sys
 
 import typer
 
-from ibi_tools.cli import act, bench, boards, cycles, doctor, flash, identify, kgc, provision
+from ibi_tools.cli import (
+    act,
+    bench,
+    boards,
+    cycles,
+    doctor,
+    flash,
+    identify,
+    kgc,
+    libid2,
+    provision,
+)
 from ibi_tools.errors import IbiError
 
 app = typer.Typer(
@@ -34,6 +45,7 @@ app.command()(boards.build)
 app.command()(boards.emulate)
 app.command()(bench.bench)
 app.command()(cycles.cycles)
+app.add_typer(libid2.app, name="libid2")
 
 
 def main() -> None:
