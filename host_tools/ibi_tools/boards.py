@@ -42,6 +42,7 @@ class _Current:
 @dataclass(frozen=True)
 class _Currents:
     source: str
+    volts: float
     figures: Sequence[_Current]
 
 
@@ -52,6 +53,7 @@ class _Emulator:
     flash_bytes: int
     packages: Sequence[str] = ()
     cuts_power: bool = False
+    tell: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class Board:
     architecture: str
     clock_hz: int | None = None
     counter: str | None = None
+    machine: str | None = None
     build: _Build | None = None
     emulator: _Emulator | None = None
     flash: _Flash | None = None
@@ -86,8 +89,8 @@ def _files() -> dict[str, Path]:
     return {path.parent.name: path for path in sorted(BOARDS.glob("*/board.toml"))}
 
 
-def _currents(source: str, figures: list[dict[str, Any]]) -> _Currents:
-    return _Currents(source, [_Current(**figure) for figure in figures])
+def _currents(source: str, volts: float, figures: list[dict[str, Any]]) -> _Currents:
+    return _Currents(source, volts, [_Current(**figure) for figure in figures])
 
 
 _SECTIONS: dict[str, Callable[..., object]] = {

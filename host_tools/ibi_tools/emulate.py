@@ -30,6 +30,12 @@ class EmulatedBoard:
     port: str
     wait: Callable[[], None]
     flash_operations: Callable[[], int]
+    _folder: Path
+
+    def _edges(self, pin: int) -> list[tuple[float, int]]:
+        """(seconds, the core's cycles) at each change of a pin of `pico`, from its first rise."""
+        rows = map(str.split, (self._folder / "pin-edges").read_text().splitlines())
+        return [(float(ns) / 1e9, int(cycles)) for n, _, ns, cycles in rows if int(n) == pin]
 
 
 @contextlib.contextmanager
@@ -82,4 +88,4 @@ def emulate(
 
         command = [word.format_map(places) for word in emulator.command]
         with powered(spec.name, command, folder) as machine:
-            yield EmulatedBoard(machine.port, machine.wait, flash_operations)
+            yield EmulatedBoard(machine.port, machine.wait, flash_operations, folder)

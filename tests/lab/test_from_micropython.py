@@ -1,20 +1,15 @@
 """The module as users get it: its size, and its speed when MicroPython calls it."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-from ibi_tools import bench
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools._repl import Repl
+from ibi_tools.bench import bench
 from ibi_tools.build import build_module
 from ibi_tools.emulate import emulate
 from ibi_tools.port import Port
 from support.repl import Repl as Console
 from support.repl import raw_repl
 
-README = Path(__file__).resolve().parents[2] / "README.md"
 DIVE = """
 import ristretto255 as r
 s = b"\\1" + bytes(31)
@@ -36,7 +31,6 @@ def test_the_loadable_module_fits_its_limit(architecture, small, limit):
 @pytest.mark.parametrize("loadable", [False, True], ids=["built-in", "loadable"])
 def test_a_call_from_micropython_is_within_5_percent_of_the_model(reports, loadable):
     model = reports.default["m0plus"]["operations"]["base_mult"]["cycles"]
-    counter = bench._COUNTERS["systick"]
     with emulate("pico", stock=loadable) as running:
         if loadable:
             with Console(running.port) as console:
@@ -44,19 +38,10 @@ def test_a_call_from_micropython_is_within_5_percent_of_the_model(reports, loada
                 module = build_module("armv6m")
                 console.transport.fs_writefile(module.name, module.read_bytes(), chunk_size=4096)
         with Port(running.port) as port:
-            repl = Repl(port, 120)
-            repl.enter()
-            repl.run(f"import gc, time, ristretto255\n{counter.setup}")
-            measured = bench._measure(repl, counter, bench._OPERATIONS["base_mult"], 1)["cycles"]
+            result = bench(port=port, only="base_mult", runs=1)
+    measured = result["operations"]["base_mult"]["cycles"]
     print(measured, "cycles from MicroPython;", model, "in the model")
     assert measured == pytest.approx(model, rel=0.05)
-
-
-@pytest.mark.parametrize("board", ["pico", "qemu-m33"])
-def test_the_readme_states_what_bench_measures(board):
-    row = re.search(rf"\| ([\d,]+) \w+[^|]*\| `ibi bench --board {board}`", README.read_text())
-    measured = bench.bench(board, runs=1)["operations"]["base_mult"]["cycles"]
-    assert int(row[1].replace(",", "")) == pytest.approx(measured, rel=0.02)
 
 
 def test_a_call_that_would_overflow_the_stack_raises_instead():

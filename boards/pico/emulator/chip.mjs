@@ -2,6 +2,7 @@
 import fs from "node:fs";
 
 const ROSC = { base: 0x40060, randomBit: 0x1c };
+const SYSINFO = { base: 0x40000, gitRef: 0x40 };
 
 const hex = (value) => `0x${(value >>> 0).toString(16).padStart(8, "0")}`;
 
@@ -40,6 +41,11 @@ export function makeChip({ RP2040 }, rom, randomPath) {
     }
   };
   chip.logger = { debug: ignore, info: ignore, warn, error: ignore };
+
+  // Silicon has its revision here. Zero tells `ibi bench` that the same firmware is emulated.
+  const sysinfo = chip.peripherals[SYSINFO.base];
+  const readSysinfo = sysinfo.readUint32.bind(sysinfo);
+  sysinfo.readUint32 = (offset) => (offset === SYSINFO.gitRef ? 0 : readSysinfo(offset));
 
   const nextBit = bitsOf(randomPath);
   chip.peripherals[ROSC.base].readUint32 = (offset) =>

@@ -8,6 +8,7 @@ import { Flash, connectFlash } from "./flash.mjs";
 import { Power, PowerCut } from "./power.mjs";
 
 const POWER_CUT_STATUS = 75;
+const MAX_EDGES = 100_000;
 const STEPS_PER_TURN = 20_000;
 // An idle board's clock keeps pace with the host's. It may run this far ahead, so that the
 // microseconds of a USB transfer do not each cost a sleep.
@@ -25,6 +26,17 @@ const flash = new Flash(chip.flash, "flash", fs.readFileSync("unique-id"), power
 flash.loadUf2(fs.readFileSync(firmware));
 connectFlash(chip, flash);
 core.PC = 0x10000000; // the second-stage loader
+
+const edges = fs.openSync("pin-edges", "a");
+let edgesLeft = MAX_EDGES;
+chip.gpio.forEach((pin, number) =>
+  pin.addListener((state, before) => {
+    const [high, wasHigh] = [state, before].map((s) => s === rp2040js.GPIOPinState.High);
+    if (high !== wasHigh && edgesLeft-- > 0) {
+      fs.writeSync(edges, `${number} ${Number(high)} ${clock.nanos} ${core.cycles}\n`);
+    }
+  }),
+);
 
 let resetting = false;
 chip.peripherals[0x40058].onWatchdogTrigger = () => (resetting = true);

@@ -44,6 +44,7 @@ app.command()(boards.boards)
 app.command()(boards.build)
 app.command()(boards.emulate)
 app.command()(bench.bench)
+app.command()(bench.compare)
 app.command()(cycles.cycles)
 app.add_typer(libid2.app, name="libid2")
 

@@ -1,30 +1,171 @@
-"""`ibi bench`: what each operation costs when MicroPython calls it."""
+"""`ibi bench` and `ibi compare`."""
 
-from typing import Annotated
+import contextlib
+import re
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
-from ibi_tools.cli._output import JsonFlag, print_json
+from ibi_tools.cli._options import Baud, Dtr, PortName, Rts
+from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.errors import InputError
 
-_UNITS = {"model": "cycles (model)", "instructions": "instructions"}
+_UNITS = {
+    "counted": "cycles (counted)",
+    "derived": "cycles (derived from microseconds)",
+    "model": "cycles (model)",
+    "instructions": "instructions (counted)",
+}
 
 
 def bench(
-    board: Annotated[str, typer.Option(help="An emulated board with a counter: pico or qemu-m33.")],
-    runs: Annotated[int, typer.Option(help="How many seeded inputs to time.")] = 3,
+    port: PortName = None,
+    board: Annotated[
+        str | None,
+        typer.Option("--board", metavar="BOARD", help="An emulated board, or --port's profile."),
+    ] = None,
+    runs: Annotated[
+        int | None, typer.Option(metavar="N", help="Default: 100, or 3 on an emulator.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="As in base_mult or 'prove/*'; may be repeated."),
+    ] = None,
+    freq: Annotated[int | None, typer.Option(metavar="HZ", help="Run at this clock rate.")] = None,
+    marker: Annotated[
+        str | None, typer.Option(metavar="PIN", help="Then run batches with this pin high.")
+    ] = None,
+    install: Annotated[
+        bool, typer.Option("--install", help="Run the marked batches after every boot instead.")
+    ] = False,
+    uninstall: Annotated[
+        bool, typer.Option("--uninstall", help="Undo --install, and measure nothing.")
+    ] = False,
+    voltage: Annotated[
+        float | None, typer.Option(metavar="VOLTS", help="For the estimate of energy.")
+    ] = None,
+    current: Annotated[
+        str | None, typer.Option(metavar="MA", help="Likewise, while running: 25, or 20-31.")
+    ] = None,
+    out: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Save as .json or .csv; or both.")
+    ] = None,
+    baud: Baud = 115200,
+    dtr: Dtr = True,
+    rts: Rts = True,
     as_json: JsonFlag = False,
 ) -> None:
-    """Time the native module from MicroPython, on an emulated board."""
-    from ibi_tools.bench import bench
+    """Time each primitive and scheme on a board, by its own counter."""
+    from ibi_tools import bench, results
+    from ibi_tools.boards import find_board
+    from ibi_tools.port import Port
 
-    report = bench(board, runs=runs)
-    if as_json:
-        print_json(report)
-        return
-    print(f"{report['board']}, emulated, with the {report['backend']} back end")
-    for name, figures in report["operations"].items():
-        samples = figures["samples"]
-        print(
-            f"{name}: {figures['cycles']:,} {_UNITS[figures['method']]}; "
-            f"median of {len(samples)}, from {min(samples):,} to {max(samples):,}"
+    for path in out or ():
+        results._checked_destination(path)
+    milliamps = _milliamps(current)
+    emulated = port is None and board is not None and find_board(board).emulator and not uninstall
+    line = contextlib.nullcontext() if emulated else Port(port, baud=baud, dtr=dtr, rts=rts)
+    with line as opened:
+        if uninstall and opened:
+            removed = bench.uninstall(opened)
+            note("The board has its own main.py again." if removed else "Nothing was installed.")
+            return print_json({"removed": removed}) if as_json else None
+        result = bench.bench(
+            board,
+            port=opened,
+            runs=runs,
+            only=only or (),
+            freq=freq,
+            marker=marker,
+            install=install,
+            volts=voltage,
+            milliamps=milliamps,
+            progress=lambda name: note(f"Timing {name}"),
         )
+    if as_json:
+        print_json(result)
+    else:
+        _show(result)
+    for path in out or ():
+        results.save_result(result, path)
+    if install:
+        note("The batches now run 2 s after every boot, in place of main.py, until --uninstall.")
+
+
+def compare(
+    first: Annotated[Path, typer.Argument(metavar="FIRST.json")],
+    second: Annotated[Path, typer.Argument(metavar="SECOND.json")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Set two results of `ibi bench` side by side."""
+    from ibi_tools import results
+    from ibi_tools._text import printable
+
+    pair = results.load_result(first), results.load_result(second)
+    rows = results.compare(*pair)
+    for label, result in zip(("First", "Second"), pair, strict=True):
+        (note if as_json else print)(f"{label}: {_setting(result)}")
+    if as_json:
+        return print_json(rows)
+    table = [["Operation", "First", "Second", "Ratio", "Time ratio", "Ranges"]]
+    for row in rows:
+        counts = (_number(row[key]) for key in ("first", "second"))
+        ratios = (_number(row[key], ".3f") for key in ("ratio", "time_ratio"))
+        ranges = {None: "", True: "apart", False: "overlap"}[row["differs"]]
+        table.append([printable(row["operation"]), *counts, *ratios, ranges])
+    _print_table(table)
+
+
+def _milliamps(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    number = r"\s*(\d{1,5}(?:\.\d{1,9})?)\s*"
+    if not (found := re.fullmatch(rf"{number}(?:[-–]{number})?(?:mA)?\s*", text)):
+        raise InputError("--current is in mA, with a decimal point, as in 25 or 20-31.5.")
+    return float(found[1]), float(found[2] or found[1])
+
+
+def _setting(result: dict[str, Any]) -> str:
+    from ibi_tools._text import printable
+
+    board = result["board"] + (f", emulated in {result['emulator']}" if result["emulated"] else "")
+    clock = f" at {result['clock_hz'] / 1e6:g} MHz" if result["clock_hz"] else ""
+    units = {_UNITS[figures["method"]] for figures in result["operations"].values()}
+    return printable(
+        f"{board}{clock}; {result['firmware']}; {result['backend']} back end; "
+        f"{' and '.join(sorted(units))} by {result['counter']}; runs: {result['runs']}"
+    )
+
+
+def _show(result: dict[str, Any]) -> None:
+    print(_setting(result))
+    names = "Operation", "Median", "Min", "Mean", "SD", "ms", "µJ (est.)", "Heap", "Stack", "Bytes"
+    table = [[*names, "Trip ms"]]
+    for name, figures in result["operations"].items():
+        counts = (_number(figures[key], ",.0f") for key in ("cycles", "min", "mean", "stdev"))
+        energy = dict.fromkeys(_number(each * 1e6, ",.1f") for each in figures["energy_j"] or ())
+        sizes = (_number(figures[key]) for key in ("heap", "stack", "bytes"))
+        time, trip = (_number(figures[key], ",.2f", 1000) for key in ("seconds", "round_trip_s"))
+        table.append([name, *counts, time, "-".join(energy), *sizes, trip])
+    _print_table(table)
+    pause = max(figures["collector_cycles"] for figures in result["operations"].values())
+    print(f"Collector pauses, not included: up to {pause:,}.")
+    if supply := result["supply"]:
+        milliamps = " to ".join(dict.fromkeys(f"{each:g}" for each in supply["milliamps"]))
+        print(f"Energy is an estimate: {supply['volts']:g} V, {milliamps} mA ({supply['source']}).")
+    elif result["clock_hz"]:
+        print("No current is known at this clock rate. For energy, give --current and --voltage.")
+
+
+def _number(value: float | None, form: str = ",", scale: int = 1) -> str:
+    return "" if value is None else format(value * scale, form)
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    """Columns that hold nothing are left out."""
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    for name, *cells in zip(*columns, strict=True):
+        padded = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
+        print("  ".join([name.ljust(widths[0]), *padded]).rstrip())

@@ -1,0 +1,125 @@
+"""Which board is on a port, whether it is emulated, and how it counts."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ibi_tools._repl import BoardError, Repl, garbled
+from ibi_tools._text import printable
+from ibi_tools.bench._counters import COUNTERS, MICROSECONDS, Counter
+from ibi_tools.boards import Board, all_boards
+from ibi_tools.errors import InputError, LinkError
+
+IMPORTS = "import gc, machine\nfrom machine import mem32\nfrom time import *\n"
+
+_ASK = """\
+import sys
+print('machine=' + getattr(sys.implementation, '_machine', ''))
+print('firmware=' + sys.version.split('; ')[-1])
+from lib_ibi._group import group
+print('backend=' + group.BACKEND)
+"""
+_ASK_CLOCK = """\
+import machine
+try:
+    hz = machine.freq()
+    print('hz=%d' % (hz[0] if isinstance(hz, tuple) else hz))
+except Exception:
+    print('hz=0')
+"""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    profile: Board | None
+    emulator: str | None
+    firmware: str
+    backend: str
+    clock_hz: int | None
+    counter: Counter
+
+    @property
+    def method(self) -> str:
+        if self.counter.name == "instructions":
+            return "instructions"
+        return (
+            "model" if self.emulator else "derived" if self.counter is MICROSECONDS else "counted"
+        )
+
+
+def recognise(repl: Repl, profile: Board | None) -> Target:
+    """`profile` takes the place of one that would be chosen by the firmware's name."""
+    said = repl.facts(_ASK, "machine", "firmware", "backend")
+    machine, firmware, backend = (
+        printable(said[key][:200]) for key in ("machine", "firmware", "backend")
+    )
+    found = profile_for(machine)
+    # What the board is decides whether it is emulated, whatever it is said to be.
+    emulator = found.emulator if found else None
+    if (
+        emulator
+        and emulator.tell
+        and repl.run(f"{IMPORTS}print({emulator.tell})").strip() != "True"
+    ):
+        emulator = None
+    if found and profile and found.architecture != profile.architecture:
+        raise InputError(f"The board is a {found.name}, not a {profile.name}. Leave out --board.")
+    profile = profile or found
+    name = profile.name if profile else machine
+    clock_hz = _clock(repl) or (profile.clock_hz if profile else None)
+    counter = COUNTERS.get(profile.counter or "") if profile else None
+    if not (counter and _advances(repl, counter)):
+        counter = MICROSECONDS
+    if counter is MICROSECONDS and not clock_hz:
+        raise no_counter(name)
+    firmware = f"{firmware}; {machine}"
+    emulated_in = emulator.name if emulator else None
+    return Target(name, profile, emulated_in, firmware, backend, clock_hz, counter)
+
+
+def profile_for(machine: str) -> Board | None:
+    matches = [board for board in all_boards() if board.machine and board.machine in f"{machine}$"]
+    return max(matches, key=lambda board: len(board.machine or ""), default=None)
+
+
+def no_counter(name: str) -> InputError:
+    emulated = ", ".join(b.name for b in all_boards() if b.emulator and b.counter)
+    return InputError(
+        f"{name} has neither a cycle counter nor a clock rate. Name a real board's profile with "
+        f"--board, or choose an emulated board that counts: {emulated}."
+    )
+
+
+@contextlib.contextmanager
+def clocked(repl: Repl, hz: int | None) -> Iterator[None]:
+    """A soft reset keeps the clock rate, so it is put back afterwards."""
+    if hz is None:
+        yield
+        return
+    before = _clock(repl)
+    try:
+        repl.run(f"machine.freq({hz})")
+    except BoardError as error:
+        raise InputError(
+            f"The board cannot run at {hz:,} Hz ({error.exception}). Choose another --freq."
+        ) from None
+    try:
+        yield
+    finally:
+        with contextlib.suppress(LinkError):
+            repl.enter()
+            repl.run(f"import machine\nmachine.freq({before})")
+
+
+def _clock(repl: Repl) -> int:
+    if not re.fullmatch(r"\d{1,10}", hz := repl.facts(_ASK_CLOCK, "hz")["hz"]):
+        raise garbled()
+    return int(hz)
+
+
+def _advances(repl: Repl, counter: Counter) -> bool:
+    """A DWT stands still on some chips until a debugger has been attached."""
+    code = f"{IMPORTS}{counter.start}\nprint(len({{{counter.read} for _ in range(9)}}))"
+    return repl.run(code).strip() != "1"

@@ -1,0 +1,163 @@
+"""One operation, timed by the board itself."""
+
+import ast
+import hashlib
+import statistics
+import time
+from random import Random
+from typing import Any
+
+from ibi_tools import _paths
+from ibi_tools._link import Link, Refused
+from ibi_tools._repl import BoardError, Repl, garbled
+from ibi_tools.bench._operations import Inputs, Operation
+from ibi_tools.bench._target import IMPORTS, Target
+from ibi_tools.errors import LinkError
+from ibi_tools.keys import Key
+from ibi_tools.port import Port
+from ibi_tools.verify import _run
+from lib_ibi import Rejected, Verifier, frames
+
+_MEMORY_RUNS = 2  # an interrupt may add its own frames to one
+
+# The collector is off while the counter runs, so that no pause falls into a figure.
+_TIMER = """\
+def {name}({parameters}):
+    gc.disable()
+    try:
+        {counter.rewind}
+        _us = ticks_us()
+        _first = {counter.read}
+        _result = {call}
+        _last = {counter.read}
+        _us = ticks_diff(ticks_us(), _us)
+    finally:
+        gc.enable()
+    return (_first, _last, _us), _result
+"""
+_SAMPLE = """\
+def idle(inputs):
+    print('sample=%r' % (tuple(empty(*inputs)[0] for _ in range(4)),))
+def sample(inputs, with_memory):
+    pause, heap, stack = collect(*inputs)[0], None, None
+    if with_memory and paint:
+        paint.apply()
+    if with_memory:
+        gc.collect()
+        heap = gc.mem_alloc()
+    took, result = timed(*inputs)
+    if with_memory:
+        stack = paint and paint.depth()
+        heap = gc.mem_alloc() - heap
+        before = gc.mem_alloc()
+        empty(*inputs)
+        heap -= gc.mem_alloc() - before
+    print('sample=%r' % ((took, pause, heap, stack, result),))
+"""
+
+
+def seeded_inputs(operation: Operation, runs: int) -> list[Inputs]:
+    """The same on every board, so that two results can be compared."""
+    random = Random(hashlib.sha256(operation.call.encode()).digest())
+    return [operation.inputs(random) for _ in range(runs)]
+
+
+def _program(name: str) -> str:
+    return (_paths.FIRMWARE / "bench" / f"{name}.py").read_text(encoding="utf-8")
+
+
+class Timer:
+    def __init__(self, port: Port, repl: Repl, target: Target, timeout: float) -> None:
+        self._port, self._repl, self._target, self._timeout = port, repl, target, timeout
+        self._fresh = False
+
+    def measure(self, name: str, operation: Operation, runs: int) -> dict[str, Any]:
+        inputs = seeded_inputs(operation, runs)
+        self._define(operation, ", ".join(inputs[0]))
+        said = self._repl.facts(f"idle({tuple(inputs[0].values())!r})", "sample")
+        overhead = min(map(self._count, _literal(said, 4)))
+        samples: list[int] = []
+        pauses, heaps, stacks = [], [], []
+        for each, answer in zip(inputs, operation.right_answers(inputs), strict=True):
+            code = f"sample({tuple(each.values())!r}, {len(samples) < _MEMORY_RUNS})"
+            took, pause, heap, stack, result = _literal(self._repl.facts(code, "sample"), 5)
+            if result != answer:
+                raise LinkError(f"The board's {name} differs from the host's. Run `ibi doctor`.")
+            samples.append(max(self._count(took) - overhead, 0))
+            pauses.append(max(self._count(pause) - overhead, 0))
+            heaps += [max(heap, 0)] if isinstance(heap, int) else []
+            stacks += [max(stack, 0)] if isinstance(stack, int) else []
+        return {
+            "cycles": statistics.median_low(samples),
+            "min": min(samples),
+            "max": max(samples),
+            "mean": round(statistics.fmean(samples), 1),
+            "stdev": round(statistics.stdev(samples), 1) if runs > 1 else 0.0,
+            "samples": samples,
+            "method": self._target.method,
+            "collector_cycles": statistics.median_low(pauses),
+            "heap": min(heaps, default=0),
+            "stack": min(stacks, default=None),
+        }
+
+    def round_trip(self, key: Key, runs: int) -> tuple[float, int]:
+        """(seconds that the host waits in a whole exchange with the agent, bytes on the line)"""
+        self._fresh = False
+        self._repl.enter()
+        self._repl.run(_program("throwaway"))
+        self._repl.start(f"serve{key.scheme.name, key.mpk, key.identity, key.usk!r}")
+        verifier = Verifier(key.scheme, key.mpk, key.identity)
+        Link(self._port, self._timeout).ask(frames.HELLO, b"")  # until then it is starting
+        exchanges = [self._exchange(verifier) for _ in range(runs)]
+        self._repl.enter()
+        return statistics.median(seconds for seconds, _ in exchanges), exchanges[0][1]
+
+    def _exchange(self, verifier: Verifier) -> tuple[float, int]:
+        link, waits = Link(self._port, self._timeout), []
+        payloads: list[bytes] = []
+
+        def ask(kind: int, payload: bytes) -> bytes:
+            start, reply = time.perf_counter(), link.ask(kind, payload)
+            waits.append(time.perf_counter() - start)
+            payloads.extend((payload, reply))
+            return reply
+
+        try:
+            ask(frames.HELLO, b"")
+            _run(ask, verifier)
+        except (Rejected, Refused):
+            raise LinkError("The board's agent gave no valid proof. Run `ibi doctor`.") from None
+        return sum(waits), sum(len(frames.encode(0, bytes(8), each)) for each in payloads)
+
+    def _define(self, operation: Operation, parameters: str) -> None:
+        counter = self._target.counter
+        if not self._fresh:
+            self._repl.enter()
+            self._repl.run(f"{IMPORTS}{counter.start}\n{_SAMPLE}")
+            try:
+                self._repl.run(_program("stack") + "paint = Paint()\npaint.apply()")
+            except BoardError:  # a port may lack io.IOBase or stack_use
+                self._repl.run("paint = None")
+            self._fresh = True
+        calls = {"empty": "None", "collect": "gc.collect()", "timed": f"({operation.call})"}
+        timers = (
+            _TIMER.format(name=name, parameters=parameters, call=call, counter=counter)
+            for name, call in calls.items()
+        )
+        self._repl.run(operation.preamble + "".join(timers))
+
+    def _count(self, readings: object) -> int:
+        match readings:
+            case (int(a), int(b), int(microseconds)):
+                return self._target.counter.elapsed(a, b, microseconds, self._target.clock_hz)
+        raise garbled()
+
+
+def _literal(said: dict[str, str], length: int) -> tuple[object, ...]:
+    try:
+        value = ast.literal_eval(said["sample"][:20_000])
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        raise garbled() from None
+    if type(value) is not tuple or len(value) != length:
+        raise garbled()
+    return value

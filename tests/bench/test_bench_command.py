@@ -1,0 +1,106 @@
+import csv
+import re
+from pathlib import Path
+
+import pytest
+
+from ibi_tools.bench import bench
+from ibi_tools.emulate import emulate
+from ibi_tools.results import load_result
+from lib_ibi import SCHEMES
+from support.cli import ibi
+from support.desk import Centre, desk
+
+README = Path(__file__).resolve().parents[2] / "README.md"
+
+
+@pytest.mark.parametrize(
+    ("board", "method", "bound"),
+    [("pico", "model", 1_500_000), ("qemu-m33", "instructions", 230_000)],
+)
+def test_base_mult_is_within_its_bound_and_as_the_readme_states(board, method, bound):
+    report = ibi("bench", "--board", board, "--only", "base_mult", "--json").json
+    figures = report["operations"]["base_mult"]
+    assert (report["emulated"], figures["method"]) == (True, method)
+    assert figures["cycles"] == sorted(figures["samples"])[1] and figures["max"] <= bound
+    row = re.search(rf"\| ([\d,]+) \w+[^|]*\| `ibi bench --board {board} ", README.read_text())
+    assert int(row[1].replace(",", "")) == pytest.approx(figures["cycles"], rel=0.02)
+
+
+def test_every_operation_runs_and_is_saved_both_ways(tmp_path):
+    files = "--out", tmp_path / "r.json", "--out", tmp_path / "r.CSV"
+    shown = ibi("bench", "--board", "qemu-m33", "--runs", 1, *files).out
+    figures = load_result(tmp_path / "r.json")["operations"]
+    with open(tmp_path / "r.CSV", encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {r["operation"]: int(r["cycles"]) for r in rows} == {
+        name: each["cycles"] for name, each in figures.items()
+    }
+    assert {(r["emulator"], r["method"]) for r in rows} == {("QEMU", "instructions")}
+    assert "emulated in QEMU" in shown and all(name in shown for name in figures)
+    for name, size in zip(SCHEMES, (128, 160, 160, 192, 224, 160), strict=False):
+        steps = "prove", "prove-no-precomputation", "verify-again", "verify"
+        prove, slower, again, verify = (figures[f"{step}/{name}"] for step in steps)
+        assert prove["cycles"] < slower["cycles"] and again["cycles"] < verify["cycles"]
+        assert prove["bytes"] == size < prove["wire_bytes"] and prove["round_trip_s"] > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("board", ["pico", "qemu-rv32"])
+def test_the_whole_benchmark_runs(board):
+    assert all(each["min"] > 0 for each in bench(board)["operations"].values())
+
+
+def test_a_board_on_a_port_is_known_for_an_emulator_and_keeps_its_key_and_clock(tmp_path):
+    centre = Centre.new(tmp_path / "kgc")
+    with desk("pico") as board:
+        board.provision(centre.issue("pump"))
+        key = board.files()["ibi.key"]
+        only = "mul_add", "prove/schnorr"
+        result = bench("pico-w", port=board.port, only=only, freq=48_000_000, milliamps=5)
+        figures = result["operations"]["prove/schnorr"]
+        assert (result["emulator"], figures["method"], result["runs"]) == ("rp2040js", "model", 3)
+        assert figures["seconds"] == figures["cycles"] / 48e6
+        assert figures["energy_j"] == pytest.approx([3.3 * 0.005 * figures["seconds"]] * 2)
+        assert board.verify(centre) and board.files()["ibi.key"] == key
+        assert board.value("__import__('machine').freq()") == 125_000_000
+
+
+def test_a_profiles_current_holds_only_at_its_clock_rate():
+    usual, slow = (bench("pico", only="mul_add", runs=1, freq=hz) for hz in (None, 48_000_000))
+    figures = usual["operations"]["mul_add"]
+    assert figures["energy_j"] == pytest.approx(
+        [3.3e-3 * i * figures["seconds"] for i in (9, 10.9)]
+    )
+    assert slow["supply"] is None and slow["operations"]["mul_add"]["energy_j"] is None
+
+
+def test_stock_firmware_gets_the_code_and_no_key():
+    with emulate("qemu-m33", stock=True) as board:
+        done = ibi("bench", "--port", board.port, "--only", "prove/schnorr", "--json")
+        assert done.json["board"] == "qemu-m33" and "Copying" in done.err
+        assert "not a pico" in ibi("bench", "--port", board.port, "--board", "pico", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--board", "virtual"], "neither a cycle counter"),
+        (["--board", "pico", "--runs", 0], "1 to 1000"),
+        (["--board", "pico", "--runs", 1001], "1 to 1000"),
+        (["--board", "pico", "--only", "prove"], "prove/*"),
+        (["--board", "pico", "--freq", 125], "in Hz"),
+        (["--board", "pico", "--current", "1,5"], "decimal point"),
+        (["--board", "pico", "--current", "31-20"], "in mA"),
+        (["--board", "pico", "--voltage", "nan"], "in volts"),
+        (["--board", "pico", "--marker", "1;2"], "no pin"),
+        (["--board", "pico", "--marker", 15, "--install"], "--port"),
+        (["--board", "pico", "--out", "r.txt"], ".json or .csv"),
+        (["--board", "pico", "--out", "no/such/r.json"], "Cannot write"),
+        (["--board", "qemu-m33", "--marker", 15], "only pico has pins"),
+        (["--board", "qemu-m33", "--freq", 48_000_000], "cannot run at"),
+    ],
+)
+def test_a_wrong_call_is_refused_before_any_timing(options, cause):
+    said = ibi("bench", *options, status=2).err
+    assert cause in said and "Timing" not in said
