@@ -11,6 +11,7 @@ from ibi_tools.cli import (
     boards,
     cycles,
     doctor,
+    energy,
     flash,
     identify,
     kgc,
@@ -46,6 +47,7 @@ app.command()(boards.emulate)
 app.command()(bench.bench)
 app.command()(bench.compare)
 app.command()(cycles.cycles)
+app.add_typer(energy.app, name="energy")
 app.add_typer(libid2.app, name="libid2")
 
 

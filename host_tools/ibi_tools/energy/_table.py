@@ -1,0 +1,205 @@
+"""A CSV file of any length, in chunks. numpy reads a regular chunk, and `csv` any other."""
+
+import codecs
+import contextlib
+import csv
+import io
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from ibi_tools._spreadsheet import SEPARATORS
+from ibi_tools._text import printable
+from ibi_tools.energy._cells import Column, Dates, Numbers, Times, number
+from ibi_tools.energy._request import Request
+from ibi_tools.energy._samples import Floats
+from ibi_tools.errors import InputError
+
+HEADER_WITHIN = 100  # lines
+_CHUNK = 2**19  # characters
+_MAX_LINE = 4096
+_MARK_WITHIN = 2000  # lines
+_BLANK = " \t\n\u00a0\ufeff\u200b\x1a\0"
+
+
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]
+    separator: str
+    line: int
+
+
+def _open(path: Path) -> TextIO:
+    file = open(path, "rb")
+    if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return io.TextIOWrapper(file, "utf-16", "replace")
+    return io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
+
+
+def _lines(path: Path, start: int, stop: int) -> list[str]:
+    with _open(path) as file:
+        return list(itertools.islice(iter(lambda: file.readline(_MAX_LINE), ""), start, stop))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    cells = line.split(separator)
+    if '"' in line:
+        with contextlib.suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip(_BLANK) for cell in cells]
+
+
+def find_header(path: Path, is_header: Callable[[list[str]], bool]) -> Header | None:
+    """Of the lines that could be it, the one with most cells: a title has few."""
+    found = [
+        Header(cells, separator, line)
+        for line, text in enumerate(_lines(path, 0, HEADER_WITHIN), 1)
+        for separator in SEPARATORS
+        if any(map(str.isalpha, text)) and is_header(cells := _split(text, separator))
+    ]
+    return max(found, key=lambda header: sum(map(bool, header.cells)), default=None)
+
+
+class Table:
+    def __init__(self, path: Path, header: Header, request: Request) -> None:
+        self._path, self._header, self._request = path, header, request
+        self._named = max(i for i, cell in enumerate(header.cells, 1) if cell)
+        lines = _lines(path, header.line, header.line + _MARK_WITHIN)
+        self._head = [row for line in lines if (row := self._row(line))]
+        self.first_row = self._head[0] if self._head else []
+        self._mark = "."
+        self._latest = -math.inf
+
+    def chunks(self, columns: Sequence[Column]) -> Iterator[tuple[list[Floats], float]]:
+        """Each column's values, and the share of the file that is read. No chunk is empty."""
+        self._mark = self._request.decimal or self._decimal_mark(columns)
+        size = self._path.stat().st_size
+        with _open(self._path) as file:
+            for _ in range(self._header.line):
+                file.readline(_MAX_LINE)
+            line = self._header.line + 1
+            while text := file.read(_CHUNK) + file.readline(_MAX_LINE):
+                if not text.endswith("\n") and file.read(1):
+                    raise self._too_long(line + text.count("\n"))
+                try:
+                    arrays = self._fast(text, columns)
+                except ValueError:
+                    arrays = self._careful(text, line, columns)
+                line += text.count("\n")
+                if arrays[0].size:
+                    yield arrays, min(1.0, file.buffer.tell() / size)
+
+    def _row(self, line: str) -> list[str] | None:
+        """None for an empty row, a comment and a repeated header."""
+        cells = _split(line, self._header.separator)
+        if not any(cells) or cells == self._header.cells:
+            return None
+        return None if cells[0].startswith("#") and cells[0] != "#N/A" else cells
+
+    def _decimal_mark(self, columns: Sequence[Column]) -> str:
+        """The one under which the first rows are numbers."""
+        numeric = [column.index for column in columns if isinstance(column, Numbers)]
+        unclear = None
+        for cell in (row[i] for row in self._head for i in numeric if i < len(row)):
+            readings = {}
+            for mark in ".,":
+                with contextlib.suppress(ValueError):
+                    readings[mark] = number(cell, mark)
+            if len(readings) == 1:
+                return next(iter(readings))
+            # Programs that put a point between thousands separate cells with semicolons.
+            if readings and ("," in cell or ("." in cell and self._header.separator == ";")):
+                unclear = unclear or cell
+        if unclear:
+            raise InputError(
+                f'In {self._path}, "{printable(unclear)}" could have decimals or thousands. '
+                'Give the mark before the decimals: --decimal "," or --decimal ".".'
+            )
+        return "."
+
+    def _fast(self, text: str, columns: Sequence[Column]) -> list[Floats]:
+        separator = self._header.separator
+        if self._mark == ",":
+            if separator == "," or "." in text:
+                raise ValueError
+            text = text.replace(",", ".")
+        if text.isspace() or "#" in text or not text.endswith("\n"):
+            raise ValueError
+        # Every cell is read, so that a row with too many or too few does not pass.
+        width = max(self._named, len(self.first_row))
+        types = ["U1"] * width
+        for column in columns:
+            types[column.index] = column.dtype
+        lines = text.split("\n")
+        table = np.loadtxt(
+            lines,
+            np.dtype([(str(i), kind) for i, kind in enumerate(types)]),
+            comments=None,
+            delimiter=separator,
+            quotechar='"',
+            ndmin=1,
+        )
+        if len(table) != len(lines) - lines.count(""):  # an open quote swallows rows
+            raise ValueError
+        if any((table[str(i)] != "").any() for i in range(len(self._header.cells), width)):
+            raise ValueError
+        arrays = [column.chunk(table[str(column.index)]) for column in columns]
+        if isinstance(columns[0], Times | Dates):
+            if not (np.diff(arrays[0], prepend=self._latest) >= 0).all():
+                raise ValueError
+            self._latest = arrays[0][-1]
+        return arrays
+
+    def _careful(self, text: str, first: int, columns: Sequence[Column]) -> list[Floats]:
+        rows, lines = [], text.split("\n")
+        timed = isinstance(columns[0], Times | Dates)
+        for line, content in enumerate(lines, first):
+            if len(content) > _MAX_LINE:
+                raise self._too_long(line)
+            if not (cells := self._row(content)):
+                continue
+            try:
+                values = self._values(cells, columns)
+            except ValueError as error:
+                if line == first + len(lines) - 1 and len(cells) <= len(self._header.cells):
+                    self._request.warn(f"Left out the unfinished last line of {self._path}.")
+                    break
+                raise InputError(f"{self._path}, line {line:,}: {error}.") from None
+            if timed:
+                if not values[0] >= self._latest:
+                    raise InputError(
+                        f"{self._path}, line {line:,}: the time is missing or earlier than the one "
+                        "before. Keep one recording in a file, in order of time."
+                    )
+                self._latest = values[0]
+            rows.append(values)
+        return list(np.array(rows, np.float64).reshape(-1, len(columns)).T)
+
+    def _values(self, cells: list[str], columns: Sequence[Column]) -> list[float]:
+        if len(cells) < self._named or any(cells[len(self._header.cells) :]):
+            raise ValueError(
+                f"the row has {len(cells)} cell(s) and the header {self._named}. Correct or "
+                "delete it; decimal commas need quotes or another separator"
+            )
+        values = []
+        for column in columns:
+            try:
+                values.append(column.cell(cells[column.index], self._mark))
+            except ValueError as error:
+                raise ValueError(
+                    f'"{printable(cells[column.index][:40])}" under '
+                    f'"{printable(self._header.cells[column.index][:40])}" {error}. '
+                    "Correct or delete the row"
+                ) from None
+        return values
+
+    def _too_long(self, line: int) -> InputError:
+        return InputError(
+            f"{self._path}, line {line:,}: a line has at most {_MAX_LINE:,} characters. "
+            "Export the recording again."
+        )

@@ -1,0 +1,69 @@
+"""Quantities with their units, as people type them and as they are shown."""
+
+import math
+import re
+
+from ibi_tools._text import printable
+from ibi_tools.errors import InputError
+
+_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9}
+_LONGER = {"sec": 1.0, "seconds": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+# In lower case: no meter counts mega-amperes, and no sample rate is in millihertz.
+_UNITS = {
+    "time": {f"{prefix}s": size for prefix, size in _PREFIXES.items()} | _LONGER,
+    "current": {f"{prefix}a": size for prefix, size in _PREFIXES.items()},
+    "voltage": {"v": 1.0, "mv": 1e-3, "uv": 1e-6},
+    "power": {f"{prefix}w": size for prefix, size in _PREFIXES.items()},
+    "energy": {f"{prefix}j": size for prefix, size in _PREFIXES.items()},
+    "capacity": {"mah": 1.0, "ah": 1e3},
+    "rate": {"hz": 1.0, "khz": 1e3, "mhz": 1e6},
+}
+EXAMPLES = {
+    "time": "s, ms, us, min or h",
+    "current": "A, mA, uA or nA",
+    "voltage": "V or mV",
+    "power": "W or mW",
+    "energy": "J, mJ, uJ or nJ",
+    "capacity": "mAh or Ah",
+    "rate": "Hz, kHz or MHz",
+}
+_NEEDS_NO_UNIT = ("voltage", "rate")
+_QUANTITY = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*([^\W\d]*)\s*")
+_MICRO = str.maketrans("μ\udcb5", "uu")  # the second is the byte that Windows saves it as
+_LARGEST = 1e12
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().translate(_MICRO).split())
+
+
+def scale(kind: str, unit: str) -> float | None:
+    """What one `unit` is worth, or None if it is no unit of this kind."""
+    return _UNITS[kind].get(folded(unit))
+
+
+def parse(text: str, kind: str, option: str) -> float:
+    if found := _QUANTITY.fullmatch(text):
+        number, unit = float(found[1]), found[2]
+        if not unit and (number == 0 or kind in _NEEDS_NO_UNIT):
+            return number
+        if size := scale(kind, unit):
+            return number * size
+    raise InputError(
+        f'Cannot read {option} "{printable(text[:40])}". Give a number that is not negative, '
+        f"with a point for decimals, and then its unit: {EXAMPLES[kind]}."
+    )
+
+
+def check(what: str, value: float | None, *, zero: bool = False) -> None:
+    if value is not None and not (1 / _LARGEST <= value <= _LARGEST or (zero and value == 0)):
+        raise InputError(
+            f"The {what} cannot be {value}. Give {'0, or ' if zero else ''}a number from "
+            f"{1 / _LARGEST:g} to {_LARGEST:g}."
+        )
+
+
+def show(value: float, unit: str) -> str:
+    value = float(f"{value:.4g}")
+    power = min(4, max(0, -math.floor(math.log10(abs(value)) / 3))) if value else 0
+    return f"{value * 1000**power:.6g} {('', 'm', 'µ', 'n', 'p')[power]}{unit}"
