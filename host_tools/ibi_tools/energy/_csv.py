@@ -11,7 +11,7 @@ from ibi_tools.energy._ppk2 import channel
 from ibi_tools.energy._request import Request
 from ibi_tools.energy._samples import Chunks, Samples
 from ibi_tools.energy._table import HEADER_WITHIN, Table, find_header
-from ibi_tools.energy._units import EXAMPLES, folded, scale
+from ibi_tools.energy._units import EXAMPLES, folded, is_unit, scale
 from ibi_tools.errors import InputError
 
 # For each quantity, names from the most to the least telling.
@@ -25,6 +25,7 @@ _BRACKETS = re.compile(r"(.*?) ?[(\[] ?([^()\[\]]*?) ?[)\]]")
 _SUFFIX = re.compile(r"(.+?) ?[ /] ?(\w+)")
 _STATISTICS = ["current", "voltage", "power", "charge", "energy"]
 _BITS = "d0-d7"
+_MAX_NAME = 200
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class _Heading:
     @classmethod
     def parse(cls, text: str) -> "_Heading":
         name = _plain(text)
-        found = _BRACKETS.fullmatch(name)
-        if not found and (found := _SUFFIX.fullmatch(name)):
-            found = found if any(scale(kind, found[2]) for kind in _NAMES) else None
-        return cls(text, found[1], found[2]) if found else cls(text, name, None)
+        found = _BRACKETS.fullmatch(name) if len(name) <= _MAX_NAME else None
+        if not found and len(name) <= _MAX_NAME and (found := _SUFFIX.fullmatch(name)):
+            found = found if is_unit(found[2]) else None
+        return cls(text, found[1], found[2].replace(" ", "")) if found else cls(text, name, None)
 
     def is_called(self, name: str) -> bool:
         return _plain(name) in (_plain(self.text), self.name)

@@ -98,7 +98,9 @@ def _at(reader: Any, signal: Any, current: Any, index: Any) -> Floats:
     values = np.full(len(index), np.nan)
     if recorded.any():
         own = own[recorded]
-        first = int(own[0]) // 8 * 8  # bits come in whole bytes
+        # pyjls 0.17 shifts bits wrongly inside a block if the first sample id is no multiple of 8.
+        block = signal.samples_per_data if signal.data_type == pyjls.DataType.U1 else 1
+        first = int(own[0]) // block * block
         data = reader.fsr(signal.signal_id, first, int(own[-1]) + 1 - first)
         if signal.data_type == pyjls.DataType.U1:
             data = np.unpackbits(data, bitorder="little")

@@ -18,6 +18,7 @@ from ibi_tools._text import printable
 from ibi_tools.energy._cells import Column, Dates, Numbers, Times, number
 from ibi_tools.energy._request import Request
 from ibi_tools.energy._samples import Floats
+from ibi_tools.energy._units import folded, is_unit
 from ibi_tools.errors import InputError
 
 HEADER_WITHIN = 100  # lines
@@ -62,7 +63,21 @@ def find_header(path: Path, is_header: Callable[[list[str]], bool]) -> Header | 
         for separator in SEPARATORS
         if any(map(str.isalpha, text)) and is_header(cells := _split(text, separator))
     ]
-    return max(found, key=lambda header: sum(map(bool, header.cells)), default=None)
+    header = max(found, key=lambda header: sum(map(bool, header.cells)), default=None)
+    return header and _with_units(path, header)
+
+
+def _with_units(path: Path, header: Header) -> Header:
+    """Oscilloscopes and loggers put the units in a row of their own."""
+    below = "".join(_lines(path, header.line, header.line + 1))
+    units = [cell.strip("()[]") for cell in _split(below, header.separator)]
+    if not any(map(is_unit, units)) or any(unit[:1].isdigit() for unit in units):
+        return header
+    cells = [
+        f"{name} ({unit})" if is_unit(unit) and folded(f"({unit})") not in folded(name) else name
+        for name, unit in itertools.zip_longest(header.cells, units, fillvalue="")
+    ]
+    return Header(cells, header.separator, header.line + 1)
 
 
 class Table:
@@ -99,7 +114,9 @@ class Table:
         cells = _split(line, self._header.separator)
         if not any(cells) or cells == self._header.cells:
             return None
-        return None if cells[0].startswith("#") and cells[0] != "#N/A" else cells
+        # A whole row that starts with "#" holds a spreadsheet's error, such as #VALUE!.
+        comment = cells[0].startswith("# ") or (cells[0][:1] == "#" and not any(cells[1:]))
+        return None if comment else cells
 
     def _decimal_mark(self, columns: Sequence[Column]) -> str:
         """The one under which the first rows are numbers."""
@@ -128,7 +145,7 @@ class Table:
             if separator == "," or "." in text:
                 raise ValueError
             text = text.replace(",", ".")
-        if text.isspace() or "#" in text or not text.endswith("\n"):
+        if text.isspace() or "# " in text or not text.endswith("\n"):
             raise ValueError
         # Every cell is read, so that a row with too many or too few does not pass.
         width = max(self._named, len(self.first_row))

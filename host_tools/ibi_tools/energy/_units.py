@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
@@ -34,12 +35,16 @@ _LARGEST = 1e12
 
 
 def folded(text: str) -> str:
-    return " ".join(text.casefold().translate(_MICRO).split())
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_MICRO).split())
 
 
 def scale(kind: str, unit: str) -> float | None:
     """What one `unit` is worth, or None if it is no unit of this kind."""
     return _UNITS[kind].get(folded(unit))
+
+
+def is_unit(text: str) -> bool:
+    return any(scale(kind, text) for kind in _UNITS)
 
 
 def parse(text: str, kind: str, option: str) -> float:
