@@ -125,3 +125,18 @@ def test_a_saved_trace_result_is_read_and_a_later_version_refused(tmp_path):
     assert "cut by" in refusal(windows=[saved["windows"][1] | {"cut": True}])
     for key in saved["windows"][1]:
         assert "damaged" in refusal(windows=[saved["windows"][1] | {key: []}])
+
+
+def test_a_saved_bench_result_leads_from_a_trace_to_a_battery_life(tmp_path):
+    saved = json.loads((DATA / "v1/bench.json").read_text())
+    name = next(iter(saved["operations"]))
+    saved["operations"][name] |= {"seconds": 1e-4, "bytes": 100, "energy_j": [1e-3, 2e-3]}
+    saved["marker"] = bench((name, 10))["marker"]
+    (path := tmp_path / "bench.json").write_text(json.dumps(saved))
+    reading = "energy", "trace", SAMPLE, "--voltage", "3.3", "--marker", "D0", "--bench", path
+    assert "24.75 µJ" in ibi(*reading).out
+    (tmp_path / "energy.json").write_text(ibi(*reading, "--json").out)
+    command = "energy", "battery", "--preset", "pulse", "--bench", path, "--operation", name
+    assert "1 mJ to 2 mJ" in ibi(*command).out
+    result = ibi(*command, "--trace", tmp_path / "energy.json", "--radio", "1uJ", "--json").json
+    assert [*result["operation_j"], result["radio_j"]] == pytest.approx([13.2e-6, 24.75e-6, 1e-4])

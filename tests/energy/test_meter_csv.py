@@ -16,7 +16,8 @@ SEMICOLONS = TEXT.replace(",", ";").replace(".", ",")
 
 
 def figures(result):
-    return [x for w in result.windows for x in (w.start_s, w.duration_s, w.energy_j, w.above_idle_j)]
+    keys = "start_s", "duration_s", "energy_j", "above_idle_j"
+    return [getattr(window, key) for window in result.windows for key in keys]
 
 
 @pytest.fixture

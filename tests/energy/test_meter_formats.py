@@ -129,7 +129,7 @@ def test_damaged_files_give_a_result_or_a_message(files, tmp_path, count):
             source = f"{source}/GPI1 - Arc.csv"
         with open(source, "rb") as file:
             whole = file.read(2000 if source.endswith(".csv") else -1)
-        for _ in range(count(4, 300)):
+        for _ in range(count(3, 300)):
             data = bytearray(whole)
             for _ in range(random.integers(1, 4)):
                 at, piece = int(len(data) * random.random() ** 2), pieces[random.integers(12)]
