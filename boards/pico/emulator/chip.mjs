@@ -1,6 +1,9 @@
 // rp2040js's RP2040, made to stop where the chip would fault, and given a random bit.
 import fs from "node:fs";
 
+import { shareMemory } from "./memory.mjs";
+import { interpret, shareRegisters } from "./thumb.mjs";
+
 const ROSC = { base: 0x40060, randomBit: 0x1c };
 const SYSINFO = { base: 0x40000, gitRef: 0x40 };
 
@@ -31,6 +34,8 @@ export function makeChip({ RP2040 }, rom, randomPath) {
   }
 
   const chip = new StrictRP2040();
+  shareMemory(chip);
+  shareRegisters(chip.core);
   chip.loadBootrom(new Uint32Array(Uint8Array.from(rom).buffer));
   chip.onBreak = () => chip.fault("a breakpoint or an undefined instruction");
   const ignore = () => {};
@@ -51,6 +56,30 @@ export function makeChip({ RP2040 }, rom, randomPath) {
   chip.peripherals[ROSC.base].readUint32 = (offset) =>
     offset === ROSC.randomBit ? nextBit() : 0xffffffff;
   return chip;
+}
+
+// Run a core that is awake, for about `limit` cycles at most, and move the clock with it. The
+// interpreter stops at the next alarm, so an interrupt comes at the instruction where it would
+// under rp2040js alone, and a peripheral sees the same time. Returns the cycles spent.
+export function advance(chip, limit) {
+  const { core, clock } = chip;
+  const cycleNs = 1e9 / chip.clkSys;
+  let cycles = 0;
+  if (!core.interruptsUpdated) {
+    const untilAlarm = clock.nextAlarm ? Math.ceil(clock.nanosToNextAlarm / cycleNs) : limit;
+    const budget = Math.max(1, Math.min(limit, untilAlarm)) | 0;
+    cycles = interpret(core, budget);
+    core.cycles += cycles;
+    if (cycles > 0) {
+      clock.tick(cycles * cycleNs);
+    }
+    if (cycles >= budget) {
+      return cycles;
+    }
+  }
+  const last = core.executeInstruction();
+  clock.tick(last * cycleNs);
+  return cycles + last;
 }
 
 function bitsOf(path) {

@@ -3,13 +3,15 @@
 import fs from "node:fs";
 import { createRequire } from "node:module";
 
-import { Fault, makeChip } from "./chip.mjs";
+import { Fault, advance, makeChip } from "./chip.mjs";
 import { Flash, connectFlash } from "./flash.mjs";
 import { Power, PowerCut } from "./power.mjs";
 
 const POWER_CUT_STATUS = 75;
 const MAX_EDGES = 100_000;
+// Between turns the host's input and output are served.
 const STEPS_PER_TURN = 20_000;
+const CYCLES_PER_TURN = 250_000;
 // An idle board's clock keeps pace with the host's. It may run this far ahead, so that the
 // microseconds of a USB transfer do not each cost a sleep.
 const LEAD_NS = 2e6;
@@ -78,10 +80,10 @@ function rest() {
 
 // Returns whether the board is idle and has caught up with the host's clock.
 function execute() {
-  const cycleNs = 1e9 / chip.clkSys;
-  for (let step = 0; step < STEPS_PER_TURN && !resetting; step++) {
+  let cyclesLeft = CYCLES_PER_TURN;
+  for (let step = 0; step < STEPS_PER_TURN && cyclesLeft > 0 && !resetting; step++) {
     if (!core.waiting) {
-      clock.tick(core.executeInstruction() * cycleNs);
+      cyclesLeft -= advance(chip, cyclesLeft);
     } else if (idleNs > 0) {
       rest();
     } else {
