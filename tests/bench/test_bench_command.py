@@ -7,7 +7,6 @@ import pytest
 from ibi_tools.bench import bench
 from ibi_tools.emulate import emulate
 from ibi_tools.results import load_result
-from lib_ibi import SCHEMES
 from support.cli import ibi
 from support.desk import Centre, desk
 
@@ -27,9 +26,12 @@ def test_base_mult_is_within_its_bound_and_as_the_readme_states(board, method, b
     assert int(row[1].replace(",", "")) == pytest.approx(figures["cycles"], rel=0.02)
 
 
-def test_every_operation_runs_and_is_saved_both_ways(tmp_path):
+def test_every_kind_of_operation_runs_and_is_saved_both_ways(tmp_path, count):
+    sizes = {"tight": 160, "rs-twin": 224, "schnorr": 128, "twin": 160, "rs-schnorr": 192}
+    sizes = dict([*sizes.items(), ("rs-compact", 160)][: count(2, 6)])
+    only = [f"--only={name}" for name in ("point_*", "double_mult", *(f"*/{s}" for s in sizes))]
     files = "--out", tmp_path / "r.json", "--out", tmp_path / "r.CSV"
-    shown = ibi("bench", "--board", "qemu-m33", "--runs", 1, *files).out
+    shown = ibi("bench", "--board", "qemu-m33", "--runs", 1, *only, *files).out
     figures = load_result(tmp_path / "r.json")["operations"]
     with open(tmp_path / "r.CSV", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
@@ -38,7 +40,7 @@ def test_every_operation_runs_and_is_saved_both_ways(tmp_path):
     }
     assert {(r["emulator"], r["method"]) for r in rows} == {("QEMU", "instructions")}
     assert "emulated in QEMU" in shown and all(name in shown for name in figures)
-    for name, size in zip(SCHEMES, (128, 160, 160, 192, 224, 160), strict=False):
+    for name, size in sizes.items():
         steps = "prove", "prove-no-precomputation", "verify-again", "verify"
         prove, slower, again, verify = (figures[f"{step}/{name}"] for step in steps)
         assert prove["cycles"] < slower["cycles"] and again["cycles"] < verify["cycles"]
@@ -46,7 +48,7 @@ def test_every_operation_runs_and_is_saved_both_ways(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("board", ["pico", "qemu-rv32"])
+@pytest.mark.parametrize("board", ["pico", "qemu-m33", "qemu-rv32"])
 def test_the_whole_benchmark_runs(board):
     assert all(each["min"] > 0 for each in bench(board)["operations"].values())
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ibi_tools.cli.bench import _setting
 from ibi_tools.errors import InputError
 from ibi_tools.results import compare, load_result, save_result
 from support.cli import ibi
@@ -70,5 +71,10 @@ def test_a_boards_text_stays_text(tmp_path):
 def test_any_damage_is_refused_or_harmless(tmp_path_factory, key, junk):
     path = tmp_path_factory.getbasetemp() / "damaged.json"
     path.write_text(json.dumps(RESULT | {key: junk} if key in RESULT else changed(**{key: junk})))
-    done = ibi("compare", path, FIXTURE, status=None)
-    assert done.status == 0 or (done.status == 2 and str(path) in done.err)
+    try:
+        result = load_result(path)
+    except InputError as error:
+        assert str(path) in str(error)
+    else:
+        assert compare(result, RESULT) and _setting(result)
+        save_result(result, path.with_suffix(".csv"))
