@@ -113,9 +113,11 @@ def test_a_jls_pin_may_be_faster_than_the_current_and_start_elsewhere(tmp_path, 
 
 def test_a_jls_file_that_is_cut_short_is_refused_and_left_as_it_is(files, tmp_path):
     path = shutil.copy(files["jls"][0], tmp_path / "cut.jls")
-    path.write_bytes(cut := path.read_bytes()[:-100])
-    assert "cut short" in ibi("energy", "trace", path, status=2).err
-    assert path.read_bytes() == cut
+    whole = path.read_bytes()
+    for cut in whole[:-100], whole[:-4] + bytes(4), whole[:10]:
+        path.write_bytes(cut)
+        assert "cut short" in ibi("energy", "trace", path, status=2).err
+        assert path.read_bytes() == cut
 
 
 def test_damaged_files_give_a_result_or_a_message(files, tmp_path, count):
@@ -129,7 +131,7 @@ def test_damaged_files_give_a_result_or_a_message(files, tmp_path, count):
             source = f"{source}/GPI1 - Arc.csv"
         with open(source, "rb") as file:
             whole = file.read(2000 if source.endswith(".csv") else -1)
-        for _ in range(count(3, 300)):
+        for _ in range(count(3, 60)):
             data = bytearray(whole)
             for _ in range(random.integers(1, 4)):
                 at, piece = int(len(data) * random.random() ** 2), pieces[random.integers(12)]

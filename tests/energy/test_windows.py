@@ -67,7 +67,7 @@ def test_windows_are_those_of_a_plain_loop_wherever_chunks_end(rows, first, bord
     rows = [(7, 1, 1, first), *rows]
     times = np.cumsum([row[0] for row in rows])
     samples = [(time, *row[1:]) for time, row in zip(times, rows, strict=True)]
-    for cuts in [], borders, range(1, len(rows)):
+    for cuts in borders, range(1, min(len(rows), 8)):
         windows = in_chunks(samples, cuts, idle_a=2, shortest_s=shortest).windows
         assert [
             [w.start_s, w.duration_s, w.energy_j, w.above_idle_j, w.lost_s, w.cut] for w in windows

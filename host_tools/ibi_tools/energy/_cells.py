@@ -26,6 +26,7 @@ _GROUPED = {
 }
 _UNGROUP = {mark: str.maketrans("", "", other + _SPACES) for mark, other in (".,", ",.")}
 _LARGEST = 1e30
+_LEVEL_BYTES = 26
 
 
 def number(text: str, mark: str) -> float:
@@ -101,6 +102,7 @@ class Dates(Column):
 @dataclass
 class Levels(Column):
     bit: int | None = None  # which character of a PPK2's D0-D7
+    dtype = f"S{_LEVEL_BYTES}"
 
     def cell(self, text: str, mark: str) -> float:
         text = text.lower()
@@ -116,6 +118,10 @@ class Levels(Column):
         return HIGH if number(text, mark) > 0.5 else LOW
 
     def chunk(self, cells: NDArray[Any]) -> Floats:
-        texts = cells.tolist()
-        levels = {text: self.cell(text.strip(), ".") for text in set(texts)}
-        return np.fromiter(map(levels.__getitem__, texts), np.float64, len(texts))
+        changes = np.flatnonzero(np.r_[True, cells[1:] != cells[:-1]])
+        texts = cells[changes].tolist()
+        levels = {text: self.cell(text.decode().strip(), ".") for text in set(texts)}
+        if max(map(len, levels)) == _LEVEL_BYTES:  # numpy may have cut it short
+            raise ValueError
+        runs = np.fromiter(map(levels.__getitem__, texts), np.float64, len(texts))
+        return np.repeat(runs, np.diff(changes, append=len(cells)))

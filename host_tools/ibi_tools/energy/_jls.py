@@ -1,6 +1,8 @@
 """Joulescope's JLS files, through pyjls."""
 
+import logging
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,14 +16,16 @@ from ibi_tools.energy._units import folded, scale
 from ibi_tools.errors import InputError
 
 _LENGTH = slice(16, 24)  # in the file's header; written when the file is closed
+_END_BYTES, _END_TAG = 32, 0xFF  # the last chunk
+_CASTAGNOLI = 0x82F63B78
+
+logging.getLogger("pyjls").addHandler(logging.NullHandler())  # or it prints its C source's lines
 
 
 def read(request: Request) -> Chunks:
     path = request.path
     request.refuse_layout("a JLS file")
-    with open(path, "rb") as file:
-        length = int.from_bytes(file.read(_LENGTH.stop)[_LENGTH], "little")
-    if length != path.stat().st_size:  # pyjls would repair it in place
+    if not _is_closed(path):  # pyjls would repair it in place
         raise InputError(
             f"{path} is cut short, or its recording was never stopped. "
             "Make a whole copy with: python -m pyjls copy FILE NEW.jls"
@@ -31,6 +35,21 @@ def read(request: Request) -> Chunks:
             yield from _chunks(reader, request)
     except (RuntimeError, ValueError):
         raise InputError(f"{path} is damaged: pyjls cannot read it. Export it again.") from None
+
+
+def _is_closed(path: Path) -> bool:
+    size = path.stat().st_size
+    with open(path, "rb") as file:
+        length = int.from_bytes(file.read(_LENGTH.stop)[_LENGTH], "little")
+        file.seek(max(0, size - _END_BYTES))
+        end = file.read()
+    crc = 0xFFFFFFFF
+    for byte in end[:-4]:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ _CASTAGNOLI * (crc & 1)
+    intact = (crc ^ 0xFFFFFFFF).to_bytes(4, "little") == end[-4:]
+    return length == size and intact and end[16] == _END_TAG
 
 
 def _chunks(reader: Any, request: Request) -> Chunks:

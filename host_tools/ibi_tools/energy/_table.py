@@ -99,13 +99,14 @@ class Table:
                 file.readline(_MAX_LINE)
             line = self._header.line + 1
             while text := file.read(_CHUNK) + file.readline(_MAX_LINE):
-                if not text.endswith("\n") and file.read(1):
-                    raise self._too_long(line + text.count("\n"))
+                lines = text.split("\n")
+                if lines[-1] and file.read(1):
+                    raise self._too_long(line + len(lines) - 1)
                 try:
-                    arrays = self._fast(text, columns)
+                    arrays = self._fast(text, lines, columns)
                 except ValueError:
-                    arrays = self._careful(text, line, columns)
-                line += text.count("\n")
+                    arrays = self._careful(lines, line, columns)
+                line += len(lines) - 1
                 if arrays[0].size:
                     yield arrays, min(1.0, file.buffer.tell() / size)
 
@@ -139,31 +140,32 @@ class Table:
             )
         return "."
 
-    def _fast(self, text: str, columns: Sequence[Column]) -> list[Floats]:
+    def _fast(self, text: str, lines: list[str], columns: Sequence[Column]) -> list[Floats]:
         separator = self._header.separator
         if self._mark == ",":
             if separator == "," or "." in text:
                 raise ValueError
-            text = text.replace(",", ".")
-        if text.isspace() or "# " in text or not text.endswith("\n"):
+            lines = text.replace(",", ".").split("\n")
+        if text.isspace() or not text.endswith("\n") or ("#" in text and "# " in text):
             raise ValueError
-        # Every cell is read, so that a row with too many or too few does not pass.
+        # No row lacks the last cell, so by the count of separators none has too many.
         width = max(self._named, len(self.first_row))
-        types = ["U1"] * width
-        for column in columns:
-            types[column.index] = column.dtype
-        lines = text.split("\n")
+        spare = range(len(self._header.cells), width)  # which must be empty
+        types = dict.fromkeys([*spare, width - 1], "S1") | {c.index: c.dtype for c in columns}
         table = np.loadtxt(
             lines,
-            np.dtype([(str(i), kind) for i, kind in enumerate(types)]),
+            np.dtype([(str(index), kind) for index, kind in types.items()]),
             comments=None,
             delimiter=separator,
             quotechar='"',
+            usecols=list(types),
             ndmin=1,
         )
-        if len(table) != len(lines) - lines.count(""):  # an open quote swallows rows
-            raise ValueError
-        if any((table[str(i)] != "").any() for i in range(len(self._header.cells), width)):
+        if (
+            text.count(separator) != len(table) * (width - 1)
+            or ('"' in text and len(table) != len(lines) - lines.count(""))  # a quote left open
+            or any((table[str(index)] != b"").any() for index in spare)
+        ):
             raise ValueError
         arrays = [column.chunk(table[str(column.index)]) for column in columns]
         if isinstance(columns[0], Times | Dates):
@@ -172,8 +174,8 @@ class Table:
             self._latest = arrays[0][-1]
         return arrays
 
-    def _careful(self, text: str, first: int, columns: Sequence[Column]) -> list[Floats]:
-        rows, lines = [], text.split("\n")
+    def _careful(self, lines: list[str], first: int, columns: Sequence[Column]) -> list[Floats]:
+        rows = []
         timed = isinstance(columns[0], Times | Dates)
         for line, content in enumerate(lines, first):
             if len(content) > _MAX_LINE:
