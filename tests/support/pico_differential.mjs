@@ -22,7 +22,7 @@ const [FLASH, RAM, RAM_END] = [0x10000000, 0x20000000, 0x20042000];
 const ENDS = [0, 0x4000, FLASH, 0x11000000, RAM, RAM_END];
 const EDGES = [0, 1, 2, 31, 32, 33, 255, 256, 0x8000, 2 ** 31 - 1, 2 ** 31, -1, -2, -7, -15];
 const pointer = () => RAM + (random() & 0xffc);
-const nearAnEnd = () => pick(ENDS) + ((random() % 80) - 40 & pick([~3, ~3, ~0]));
+const nearAnEnd = () => pick(ENDS) + (((random() % 80) - 40) & pick([~3, ~3, ~0]));
 const VALUES = [random, pointer, pointer, nearAnEnd, () => pick(EDGES), () => random() & 0x3c];
 const value = () => pick(VALUES)() >>> 0;
 
@@ -30,20 +30,36 @@ const value = () => pick(VALUES)() >>> 0;
 const fast = makeChip(rp2040js, new Uint8Array(0), "/dev/zero");
 const plain = Object.assign(new fast.constructor(), { logger: fast.logger, onBreak: fast.onBreak });
 const both = (action) => [fast, plain].map(action);
-const memories = (chip) => [new Uint8Array(chip.bootrom.buffer, chip.bootrom.byteOffset, 0x4000), chip.sram];
+const memories = (chip) => [
+  new Uint8Array(chip.bootrom.buffer, chip.bootrom.byteOffset, 0x4000),
+  chip.sram,
+];
 const FIELDS = ["N", "Z", "C", "V", "PM", "IPSR", "cycles", "waiting", "interruptsUpdated"];
 
 function same(what) {
+  both(({ core }) => (core.PC &= ~1)); // rp2040js ignores this bit, and leaves it set in a handler
   const [a, b] = [fast.core, plain.core];
-  const equal = a.registers.every((x, i) => x === b.registers[i]) && FIELDS.every((f) => a[f] === b[f]);
+  const equal =
+    a.registers.every((x, i) => x === b.registers[i]) && FIELDS.every((f) => a[f] === b[f]);
   if (!equal || fast.clock.nanos !== plain.clock.nanos) {
-    const state = ({ core, clock }) => [...core.registers, ...FIELDS.map((f) => core[f]), clock.nanos];
-    assert.deepEqual(...both(state), `after ${what.toString(16)}: ${both(state).join(" against ")}`);
+    const state = ({ core, clock }) => [
+      ...core.registers,
+      ...FIELDS.map((f) => core[f]),
+      clock.nanos,
+    ];
+    assert.deepEqual(
+      ...both(state),
+      `after ${what.toString(16)}: ${both(state).join(" against ")}`,
+    );
   }
 }
 
 function sameMemory() {
-  const [a, b] = both((chip) => [...memories(chip), chip.flash.subarray(0, 0x2000), chip.flash.subarray(-0x2000)]);
+  const [a, b] = both((chip) => [
+    ...memories(chip),
+    chip.flash.subarray(0, 0x2000),
+    chip.flash.subarray(-0x2000),
+  ]);
   a.forEach((bytes, i) => assert.equal(Buffer.compare(bytes, b[i]), 0, `memory ${i} differs`));
 }
 
@@ -77,7 +93,8 @@ for (const end of [...ENDS, RAM + 0x800, RAM + 0x1000]) {
     both((chip) => chip.writeUint32(address >>> 0, word));
   }
 }
-const place = () => pick([pointer(), pointer(), FLASH + (random() & 0xffe), random() & 0xffe, nearAnEnd() & ~1]);
+const place = () =>
+  pick([pointer(), pointer(), FLASH + (random() & 0xffe), random() & 0xffe, nearAnEnd() & ~1]);
 
 const checks = {
   // Every first halfword, COUNT times.
@@ -87,7 +104,7 @@ const checks = {
       for (let i = 0; i < (op >> 11 === 0b01000 ? 8 * count : count); i++) {
         const pc = place();
         write(pc, [op, random() & 0xffff]);
-        scramble(pc | (random() % 8 === 0)); // rp2040js leaves it odd in a handler
+        scramble(pc | (random() % 8 === 0));
         if (compare(1, op)) handled.add(op);
       }
       if (op % 256 === 255) sameMemory();
@@ -103,7 +120,10 @@ const checks = {
     let cycles = 0;
     for (let i = 0; i < count; i++) {
       const pc = place();
-      write(pc, Array.from({ length: 24 }, () => pick(kinds)()));
+      write(
+        pc,
+        Array.from({ length: 24 }, () => pick(kinds)()),
+      );
       scramble(pc);
       cycles += compare(1 + (random() % 60), pc);
       if (i % 64 === 0) sameMemory();
@@ -133,11 +153,16 @@ const checks = {
       chip.core.registers.set([0, LOOP, SYSTICK, 0, 0xd0000000, 0, 0, 0]);
       [chip.core.SP, chip.core.PC, chip.core.VTOR] = [RAM_END, LOOP, RAM];
       chip.writeUint32(RAM + 4 * 15, HANDLER | 1);
-      [[4, 96], [8, 0], [0, 7]].forEach(([offset, word]) => chip.writeUint32(SYSTICK + offset, word));
+      [
+        [4, 96],
+        [8, 0],
+        [0, 7],
+      ].forEach(([offset, word]) => chip.writeUint32(SYSTICK + offset, word));
     });
     while (fast.core.cycles < count) {
       advance(fast, 1 + (random() % 300));
-      while (plain.core.cycles < fast.core.cycles) plain.clock.tick(8 * plain.core.executeInstruction());
+      while (plain.core.cycles < fast.core.cycles)
+        plain.clock.tick(8 * plain.core.executeInstruction());
       same(fast.core.PC);
     }
     sameMemory();

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 
 import { shareMemory } from "./memory.mjs";
-import { interpret, shareRegisters } from "./thumb.mjs";
+import { interpret } from "./thumb.mjs";
 
 const ROSC = { base: 0x40060, randomBit: 0x1c };
 const SYSINFO = { base: 0x40000, gitRef: 0x40 };
@@ -35,7 +35,6 @@ export function makeChip({ RP2040 }, rom, randomPath) {
 
   const chip = new StrictRP2040();
   shareMemory(chip);
-  shareRegisters(chip.core);
   chip.loadBootrom(new Uint32Array(Uint8Array.from(rom).buffer));
   chip.onBreak = () => chip.fault("a breakpoint or an undefined instruction");
   const ignore = () => {};

@@ -1,335 +1,257 @@
-// A fast interpreter for the ARMv6-M instructions that touch only registers and plain memory.
-// It stops before any other, and charges the cycles that rp2040js does. It keeps no decoded code,
-// so none can go stale.
-import * as memory from "./memory.mjs";
+// A fast interpreter for the ARMv6-M instructions that touch only registers and plain memory, built
+// as WebAssembly at start-up. It charges the cycles that rp2040js does, and stops before any other
+// instruction. It keeps no decoded code, so none can go stale.
+import {
+  C_AT, NZ_AT, PAGES_AT, PAGE_BITS, RAM_AT, RAM_BASE, RAM_BYTES, V_AT, memory, words,
+} from "./memory.mjs";
+import {
+  above, add, and, bitsSet, compile, dispatch, eq, less, load8, load8s, load16, load16s, load32,
+  locals, lowestBit, mul, ne, not, or, ror, sar, select, set, shl, shr, stopIf, store8, store16,
+  store32, sub, when, whilst, xor,
+} from "./wasm.mjs";
 
-// V8 folds a module's own constants into compiled code, but not those that it imports.
-const { buffer, locate, RAM_AT, RAM_END } = memory;
-const bytes = new Uint8Array(buffer);
-const halves = new Uint16Array(buffer);
-const words = new Int32Array(buffer);
-const r = new Int32Array(16);
-const SP = 13;
-const LR = 14;
-const PC = 15;
-const BITS_SET = new Uint8Array(512);
-BITS_SET.forEach((_, i) => (BITS_SET[i] = BITS_SET[i >> 1] + (i & 1)));
+// Cycles left; the instruction's offset in memory, that less its address, and its first halfword;
+// the flags, as memory.mjs describes them; and temporaries.
+const [LEFT, AT, SHIFT, OP, NZ, C, V, A, B, LIST] = locals;
+const field = (lowest, width) => and(shr(OP, lowest), (1 << width) - 1);
+const signedField = (width) => sar(shl(OP, 32 - width), 32 - width);
+const pcPlus = (bytes) => add(sub(AT, SHIFT), bytes);
+const pageOf = (address) => load32(shl(shr(address, PAGE_BITS), 2), PAGES_AT);
+const spend = (cycles) => set(LEFT, sub(LEFT, cycles));
+const RP2040JS = stopIf(1);
 
-// Loads and stores, numbered as in their register-offset encodings, and the alignment of each.
-const [STR, STRH, STRB, LDRSB, LDR, LDRH, LDRB] = [0, 1, 2, 3, 4, 5, 6];
-const LOW_BITS = Uint8Array.of(3, 1, 0, 0, 3, 1, 0, 1);
+// A register is named by its offset.
+const [SP, LR, PC] = [13 * 4, 14 * 4, 15 * 4];
+const register = (lowest) => and(lowest < 2 ? shl(OP, 2) : shr(OP, lowest - 2), 7 * 4);
+const [get, put] = [load32, store32];
+const [Rd, Rn, Rm, R8] = [0, 3, 6, 8].map(register); // the last from bits 8 to 10
+const [IMM5, IMM8] = [field(6, 5), field(0, 8)];
 
-// For one chip in a process.
-export function shareRegisters(core) {
-  r.set(core.registers);
-  core.registers = new Uint32Array(r.buffer);
+// With null for `d`, only the flags change.
+const result = (d, x) => set(NZ, x) + (d === null ? "" : put(d, NZ));
+const sum = (d, a, b, carry) =>
+  set(A, a) + set(B, b) + result(d, add(add(A, B), carry)) +
+  set(C, shr(or(and(A, B), and(or(A, B), not(NZ))), 31)) +
+  set(V, and(xor(A, NZ), xor(B, NZ)));
+const difference = (d, a, b) => sum(d, a, not(b), 1);
+
+// All but the last step of a shift by 1 or more, after which the carry is at the edge.
+const shifted = (d, shift, almost) =>
+  set(A, almost) + set(C, shift === shl ? shr(A, 31) : and(A, 1)) + result(d, shift(A, 1));
+function shiftByRegister(d, shift, count) {
+  const beyond = shift === sar ? sar(NZ, 31) : 0;
+  const almost = select(above(B, 32), beyond, shift(NZ, sub(B, 1)));
+  return set(B, and(count, 255)) + set(NZ, get(d)) + when(B, shifted(d, shift, almost));
 }
+
+const DATA_PROCESSING = [
+  (d, a, b) => result(d, and(a, b)), // ANDS
+  (d, a, b) => result(d, xor(a, b)), // EORS
+  (d, a, b) => shiftByRegister(d, shl, b), // LSLS
+  (d, a, b) => shiftByRegister(d, shr, b), // LSRS
+  (d, a, b) => shiftByRegister(d, sar, b), // ASRS
+  (d, a, b) => sum(d, a, b, C), // ADCS
+  (d, a, b) => sum(d, a, not(b), C), // SBCS
+  (d, a, b) => set(B, and(b, 255)) + result(d, ror(a, B)) + when(B, set(C, shr(NZ, 31))), // RORS
+  (d, a, b) => result(null, and(a, b)), // TST
+  (d, a, b) => difference(d, 0, b), // NEGS
+  (d, a, b) => difference(null, a, b), // CMP
+  (d, a, b) => sum(null, a, b, 0), // CMN
+  (d, a, b) => result(d, or(a, b)), // ORRS
+  (d, a, b) => result(d, mul(a, b)), // MULS
+  (d, a, b) => result(d, and(a, not(b))), // BICS
+  (d, a, b) => result(d, not(b)), // MVNS
+];
+
+// EQ, CS, MI, VS, HI, GE and GT. A condition's lowest bit inverts it.
+const GE = less(-1, xor(NZ, V));
+const NE = ne(NZ, 0);
+const CONDITIONS = [eq(NZ, 0), C, less(NZ, 0), less(V, 0), and(C, NE), GE, and(GE, NE)];
+
+// STR, STRH, STRB, LDRSB, LDR, LDRH, LDRB and LDRSH, in the order of their encodings.
+const ACCESSES = [store32, store16, store8, load8s, load32, load16, load8, load16s];
+const ALIGNMENT_BITS = [2, 1, 0, 0, 2, 1, 0, 1];
+const [STR, STRH, STRB] = [0, 1, 2];
+
+// Both leave in A the offset of some bytes, or stop. Rotation makes an unaligned address large.
+const inRam = (address, bits, count = 1) =>
+  set(A, sub(address, RAM_BASE)) +
+  stopIf(above(ror(A, bits), sub(RAM_BYTES >> bits, count))) +
+  set(A, add(A, RAM_AT));
+const inMemory = (address, bits, count) =>
+  set(A, address) + set(B, pageOf(A)) + stopIf(eq(B, 0)) + stopIf(and(A, (1 << bits) - 1)) +
+  (count ? stopIf(ne(B, pageOf(add(A, shl(count, bits))))) : "") +
+  set(A, add(A, B));
+
+function access(kind, t, base, offset) {
+  const [address, bits, move] = [add(base, offset), ALIGNMENT_BITS[kind], ACCESSES[kind]];
+  return kind <= STRB
+    ? inRam(address, bits) + move(A, get(t)) + spend(1)
+    : inMemory(address, bits) + put(t, move(A)) + spend(1);
+}
+
+// Move the listed low registers, from A upwards.
+const LISTED = bitsSet(IMM8);
+const NEXT_LISTED = set(A, add(A, 4)) + set(LIST, and(LIST, sub(LIST, 1)));
+const eachListed = (move) =>
+  set(LIST, IMM8) + spend(LISTED) + whilst(LIST, move(shl(lowestBit(LIST), 2)) + NEXT_LISTED);
+const LOAD_LISTED = eachListed((t) => put(t, load32(A)));
+const STORE_LISTED = eachListed((t) => store32(A, get(t)));
+const moveSp = (how, count) => put(SP, and(how(get(SP), shl(count, 2)), ~3));
+
+const branch = (width) => set(AT, add(AT, add(shl(signedField(width), 1), 2))) + spend(1);
+// To anywhere in memory, which rules out a return from an exception. `effects` must not use B.
+const jump = (target, effects = "") =>
+  set(B, and(target, ~1)) + stopIf(eq(pageOf(B), 0)) + effects +
+  set(SHIFT, pageOf(B)) + set(AT, sub(add(B, SHIFT), 2)) + spend(1);
+
+// The code for every instruction that shares the top ten bits of `op`, beyond the one cycle and two
+// bytes that all take. Nothing may change before the last `stopIf`.
+function instruction(op) {
+  const loads = (op >> 9) & 4;
+  switch (op >> 11) {
+    case 0b00000: // LSLS Rd, Rn, #
+      return op ? shifted(Rd, shl, shl(get(Rn), sub(IMM5, 1))) : result(Rd, get(Rn));
+    case 0b00001: // LSRS, where 0 stands for 32
+      return shifted(Rd, shr, shr(get(Rn), sub(IMM5, 1)));
+    case 0b00010: // ASRS, likewise
+      return shifted(Rd, sar, sar(get(Rn), sub(IMM5, 1)));
+    case 0b00011: // ADDS and SUBS Rd, Rn, Rm or #
+      return (op & 0x200 ? difference : sum)(Rd, get(Rn), op & 0x400 ? field(6, 3) : get(Rm), 0);
+    case 0b00100: // MOVS Rd, #
+      return result(R8, IMM8);
+    case 0b00101: // CMP Rn, #
+      return difference(null, get(R8), IMM8);
+    case 0b00110: // ADDS Rd, #
+      return sum(R8, get(R8), IMM8, 0);
+    case 0b00111: // SUBS Rd, #
+      return difference(R8, get(R8), IMM8);
+    case 0b01000:
+      if (op & 0x400) return withHighRegisters(op);
+      return DATA_PROCESSING[(op >> 6) & 15](Rd, get(Rd), get(Rn));
+    case 0b01001: // LDR Rt, [PC, #]
+      return access(STR | loads, R8, and(pcPlus(4), ~3), shl(IMM8, 2));
+    case 0b01010: // any load or store at [Rn, Rm]
+    case 0b01011:
+      return access((op >> 9) & 7, Rd, get(Rn), get(Rm));
+    case 0b01100: // STR and LDR Rt, [Rn, #]
+    case 0b01101:
+      return access(STR | loads, Rd, get(Rn), shl(IMM5, 2));
+    case 0b01110: // STRB and LDRB
+    case 0b01111:
+      return access(STRB | loads, Rd, get(Rn), IMM5);
+    case 0b10000: // STRH and LDRH
+    case 0b10001:
+      return access(STRH | loads, Rd, get(Rn), shl(IMM5, 1));
+    case 0b10010: // STR and LDR Rt, [SP, #]
+    case 0b10011:
+      return access(STR | loads, R8, get(SP), shl(IMM8, 2));
+    case 0b10100: // ADR
+      return put(R8, add(and(pcPlus(4), ~3), shl(IMM8, 2)));
+    case 0b10101: // ADD Rd, SP, #
+      return put(R8, add(get(SP), shl(IMM8, 2)));
+    case 0b10110:
+    case 0b10111:
+      return miscellaneous(op);
+    case 0b11000: // STM and LDM, which move the base unless it is listed
+    case 0b11001:
+      return (
+        (loads ? inMemory : inRam)(get(R8), 2, LISTED) + (loads ? LOAD_LISTED : STORE_LISTED) +
+        when(and(not(shr(OP, field(8, 3))), 1), put(R8, add(get(R8), shl(LISTED, 2))))
+      );
+    case 0b11010: // B with a condition
+    case 0b11011: {
+      const test = CONDITIONS[(op >> 9) & 7];
+      return test ? when(op & 0x100 ? eq(test, 0) : test, branch(8)) : RP2040JS;
+    }
+    case 0b11100: // B
+      return branch(11);
+    case 0b11110: { // BL
+      const flips = or(shl(and(not(A), 0x2000), 10), shl(and(not(A), 0x800), 11));
+      const distance = or(xor(shl(signedField(11), 12), flips), shl(and(A, 0x7ff), 1));
+      return (
+        set(A, load16(AT, 2)) + stopIf(and(not(A), 0xd000)) +
+        jump(add(pcPlus(4), distance), put(LR, pcPlus(5)) + spend(1))
+      );
+    }
+    default:
+      return RP2040JS;
+  }
+}
+
+function withHighRegisters(op) {
+  const [d, m] = [op & 0x80 ? add(Rd, 32) : Rd, op & 0x40 ? add(Rn, 32) : Rn];
+  const check = op & 0x40 ? stopIf(eq(m, PC)) : "";
+  const kind = (op >> 8) & 3;
+  if (kind === 1) return check + stopIf(eq(d, PC)) + difference(null, get(d), get(m)); // CMP
+  if (kind === 3) { // BX and BLX
+    const link = op & 0x80 ? stopIf(eq(m, LR)) + put(LR, pcPlus(3)) : "";
+    return check + stopIf(Rd) + jump(get(m), link);
+  }
+  const x = (old) => (kind === 0 ? add(old, get(m)) : get(m)); // ADD and MOV
+  if (!(op & 0x80)) return check + put(d, x(get(d)));
+  const write = put(d, and(x(get(d)), select(eq(d, SP), ~3, ~0)));
+  return check + when(eq(d, PC), jump(x(pcPlus(4))), write);
+}
+
+function miscellaneous(op) {
+  const count = bitsSet(field(0, 9));
+  switch ((op >> 8) & 15) {
+    case 0b0000: // ADD and SUB SP, #
+      return moveSp(op & 0x80 ? sub : add, field(0, 7));
+    case 0b0010: { // SXTH, SXTB, UXTH and UXTB
+      const spare = op & 0x40 ? 24 : 16;
+      return put(Rd, (op & 0x80 ? shr : sar)(shl(get(Rn), spare), spare));
+    }
+    case 0b0100: // PUSH, where rp2040js charges nothing for LR
+    case 0b0101:
+      return (
+        inRam(sub(get(SP), shl(count, 2)), 2, count) + STORE_LISTED +
+        (op & 0x100 ? store32(A, get(LR)) : "") + moveSp(sub, count)
+      );
+    case 0b1010: { // REV, REV16 and REVSH
+      const pairs = or(shl(and(get(Rn), 0x00ff00ff), 8), and(shr(get(Rn), 8), 0x00ff00ff));
+      const x = [ror(pairs, 16), pairs, null, sar(shl(pairs, 16), 16)][(op >> 6) & 3];
+      return x ? put(Rd, x) : RP2040JS;
+    }
+    case 0b1100: // POP
+    case 0b1101: {
+      const [find, pop] = [inRam(get(SP), 2, count), LOAD_LISTED + moveSp(add, count)];
+      return find + (op & 0x100 ? jump(load32(add(A, shl(LISTED, 2))), pop + spend(1)) : pop);
+    }
+    default: // NOP, and SEV with no core to wake
+      return stopIf(and(ne(OP, 0xbf00), ne(OP, 0xbf40)));
+  }
+}
+
+const FLAGS = [[NZ, NZ_AT], [C, C_AT], [V, V_AT]];
+const NEXT = set(AT, add(AT, 2)) + spend(1);
+const run = compile(
+  memory,
+  FLAGS.map(([flag, at]) => set(flag, load32(at))).join("") +
+    set(SHIFT, pageOf(AT)) + set(AT, add(AT, SHIFT)) +
+    when(
+      SHIFT,
+      dispatch(
+        stopIf(less(LEFT, 1)) + set(OP, load16(AT)),
+        shr(OP, 6),
+        Array.from({ length: 1024 }, (_, top) => instruction(top << 6) + NEXT),
+      ),
+    ) +
+    FLAGS.map(([flag, at]) => store32(at, flag)).join("") + put(PC, pcPlus(0)),
+  LEFT,
+);
 
 // Run until `budget` cycles are spent or an instruction needs rp2040js. Returns the cycles spent.
 export function interpret(core, budget) {
-  let pc = r[PC];
-  let at = locate(pc);
-  if (at < 0 || (core.N && core.Z)) return 0;
-  let origin = (pc - at) | 0; // the address of the buffer's start, as seen from this code
-  let nz = core.N ? -1 : core.Z ? 0 : 1; // the last result
-  let c = core.C ? 1 : 0;
-  let v = core.V ? -1 : 0; // in the sign bit
-  let cycles = 0;
-
-  // Each turn counts one cycle and two bytes. Nothing may change before a `break run`.
-  run: for (; cycles < budget; cycles = (cycles + 1) | 0, pc = (pc + 2) | 0) {
-    const op = halves[(pc - origin) >> 1];
-    let d = op & 7; // the destination
-    let a = 0;
-    let b = 0;
-    let kind = 0;
-
-    // An instruction decodes its operands, then leaves by the block that finishes its work.
-    jump: {
-      access: {
-        add: {
-          switch (op >> 11) {
-            case 0b00000: // LSLS Rd, Rm, #n
-              a = r[(op >> 3) & 7];
-              b = op >> 6;
-              if (b !== 0) c = (a >> (32 - b)) & 1;
-              r[d] = nz = a << b;
-              continue;
-            case 0b00001: // LSRS Rd, Rm, #n, where 0 stands for 32
-              a = (r[(op >> 3) & 7] >>> ((op >> 6) - 1)) | 0;
-              c = a & 1;
-              r[d] = nz = a >>> 1;
-              continue;
-            case 0b00010: // ASRS likewise
-              a = r[(op >> 3) & 7] >> ((op >> 6) - 1);
-              c = a & 1;
-              r[d] = nz = a >> 1;
-              continue;
-            case 0b00011: // ADDS and SUBS Rd, Rn, Rm or #n
-              a = r[(op >> 3) & 7];
-              b = op & 0x400 ? (op >> 6) & 7 : r[(op >> 6) & 7];
-              c = (op >> 9) & 1;
-              b ^= (0 - c) | 0;
-              break add;
-            case 0b00100: // MOVS Rd, #n
-              r[(op >> 8) & 7] = nz = op & 255;
-              continue;
-            case 0b00101: // CMP Rn, #n
-              a = r[(op >> 8) & 7]; b = ~(op & 255); c = 1; d = PC;
-              break add;
-            case 0b00110: // ADDS Rd, #n
-              d = (op >> 8) & 7; a = r[d]; b = op & 255; c = 0;
-              break add;
-            case 0b00111: // SUBS Rd, #n
-              d = (op >> 8) & 7; a = r[d]; b = ~(op & 255); c = 1;
-              break add;
-            case 0b01000:
-              if (op & 0x400) {
-                d |= (op >> 4) & 8;
-                const m = (op >> 3) & 15;
-                if (m === PC) break run;
-                b = r[m];
-                kind = (op >> 8) & 3;
-                if (kind === 1) {
-                  // CMP with high registers
-                  if (d === PC) break run;
-                  a = r[d]; b = ~b; c = 1; d = PC;
-                  break add;
-                }
-                if (kind === 3) {
-                  // BX and BLX, unless to return from an exception
-                  if (op & 7 || b >> 28 === -1 || (d !== 0 && m === LR)) break run;
-                  if (d !== 0) r[LR] = (pc + 2) | 1;
-                  a = b & ~1;
-                  break jump;
-                }
-                // ADD and MOV with high registers
-                if (kind === 0) b = ((d === PC ? (pc + 4) | 0 : r[d]) + b) | 0;
-                if (d === PC) {
-                  a = b & ~1;
-                  break jump;
-                }
-                r[d] = d === SP ? b & ~3 : b;
-                continue;
-              }
-              a = r[d];
-              b = r[(op >> 3) & 7];
-              switch ((op >> 6) & 15) {
-                case 0: // ANDS
-                  r[d] = nz = a & b;
-                  continue;
-                case 1: // EORS
-                  r[d] = nz = a ^ b;
-                  continue;
-                case 2: // LSLS
-                  b &= 255;
-                  if (b !== 0) c = b > 32 ? 0 : (a >> (32 - b)) & 1;
-                  r[d] = nz = b > 31 ? 0 : a << b;
-                  continue;
-                case 3: // LSRS
-                  b &= 255;
-                  if (b !== 0) c = b > 32 ? 0 : (a >> (b - 1)) & 1;
-                  r[d] = nz = b > 31 ? 0 : (a >>> b) | 0;
-                  continue;
-                case 4: // ASRS
-                  b &= 255;
-                  if (b !== 0) c = (a >> (b > 32 ? 31 : b - 1)) & 1;
-                  r[d] = nz = a >> (b > 31 ? 31 : b);
-                  continue;
-                case 5: // ADCS
-                  break add;
-                case 6: // SBCS
-                  b = ~b;
-                  break add;
-                case 7: // RORS
-                  r[d] = nz = (a >>> b) | (a << (32 - (b & 31)));
-                  if (b & 255) c = nz >>> 31;
-                  continue;
-                case 8: // TST
-                  nz = a & b;
-                  continue;
-                case 9: // NEGS
-                  a = 0; b = ~b; c = 1;
-                  break add;
-                case 10: // CMP
-                  b = ~b; c = 1; d = PC;
-                  break add;
-                case 11: // CMN
-                  c = 0; d = PC;
-                  break add;
-                case 12: // ORRS
-                  r[d] = nz = a | b;
-                  continue;
-                case 13: // MULS
-                  r[d] = nz = Math.imul(a, b);
-                  continue;
-                case 14: // BICS
-                  r[d] = nz = a & ~b;
-                  continue;
-                default: // MVNS
-                  r[d] = nz = ~b;
-                  continue;
-              }
-            case 0b01001: // LDR Rt, [PC, #n]
-              kind = LDR; d = (op >> 8) & 7; a = (pc + 4) & ~3; b = (op & 255) << 2;
-              break access;
-            case 0b01010: // any load or store at [Rn, Rm]
-            case 0b01011:
-              kind = (op >> 9) & 7; a = r[(op >> 3) & 7]; b = r[(op >> 6) & 7];
-              break access;
-            case 0b01100: // STR and LDR Rt, [Rn, #n]
-            case 0b01101:
-              kind = STR | ((op >> 9) & 4); a = r[(op >> 3) & 7]; b = (op >> 4) & 0x7c;
-              break access;
-            case 0b01110: // STRB and LDRB
-            case 0b01111:
-              kind = STRB | ((op >> 9) & 4); a = r[(op >> 3) & 7]; b = (op >> 6) & 0x1f;
-              break access;
-            case 0b10000: // STRH and LDRH
-            case 0b10001:
-              kind = STRH | ((op >> 9) & 4); a = r[(op >> 3) & 7]; b = (op >> 5) & 0x3e;
-              break access;
-            case 0b10010: // STR and LDR Rt, [SP, #n]
-            case 0b10011:
-              kind = (op >> 9) & 4; d = (op >> 8) & 7; a = r[SP]; b = (op & 255) << 2;
-              break access;
-            case 0b10100: // ADR
-              r[(op >> 8) & 7] = ((pc + 4) & ~3) + ((op & 255) << 2);
-              continue;
-            case 0b10101: // ADD Rd, SP, #n
-              r[(op >> 8) & 7] = r[SP] + ((op & 255) << 2);
-              continue;
-            case 0b10110:
-            case 0b10111:
-              b = r[(op >> 3) & 7];
-              switch ((op >> 8) & 15) {
-                case 0b0000: // ADD and SUB SP, #n
-                  b = (op & 127) << 2;
-                  r[SP] = (op & 128 ? r[SP] - b : r[SP] + b) & ~3;
-                  continue;
-                case 0b0010: // SXTH, SXTB, UXTH and UXTB
-                  a = op & 64 ? 24 : 16;
-                  r[d] = op & 128 ? ((b << a) >>> a) | 0 : (b << a) >> a;
-                  continue;
-                case 0b0100: // PUSH
-                case 0b0101:
-                  b = BITS_SET[op & 511] << 2;
-                  at = locate((r[SP] - b) | 0);
-                  if (at & 3 || at < RAM_AT || at + b > RAM_END) break run;
-                  at = store(op & 255, at >> 2);
-                  if (op & 256) words[at] = r[LR];
-                  r[SP] -= b;
-                  cycles = (cycles + BITS_SET[op & 255]) | 0;
-                  continue;
-                case 0b1010: // REV, REV16 and REVSH
-                  kind = (op >> 6) & 3;
-                  if (kind === 2) break run;
-                  b = ((b & 0x00ff00ff) << 8) | ((b >> 8) & 0x00ff00ff);
-                  r[d] = kind === 1 ? b : kind === 0 ? (b << 16) | (b >>> 16) : (b << 16) >> 16;
-                  continue;
-                case 0b1100: // POP, unless to return from an exception
-                case 0b1101:
-                  b = BITS_SET[op & 511] << 2;
-                  at = locate(r[SP]);
-                  if (at & 3 || at < RAM_AT || at + b > RAM_END) break run;
-                  a = words[((at + b) >> 2) - 1] & ~1;
-                  if (op & 256 && a >> 28 === -1) break run;
-                  load(op & 255, at >> 2);
-                  r[SP] += b;
-                  cycles = (cycles + (b >> 2)) | 0;
-                  if (op & 256) break jump;
-                  continue;
-                default:
-                  if (op === 0xbf00) continue; // NOP
-                  break run;
-              }
-            case 0b11000: // STM and LDM
-            case 0b11001:
-              d = (op >> 8) & 7;
-              b = BITS_SET[op & 255] << 2;
-              at = locate(r[d]);
-              if (at & 3 || locate((r[d] + b) | 0) !== at + b) break run;
-              if (op & 0x800) load(op & 255, at >> 2);
-              else if (at >= RAM_AT) store(op & 255, at >> 2);
-              else break run;
-              if (((op >> d) & 1) === 0) r[d] += b;
-              cycles = (cycles + (b >> 2)) | 0;
-              continue;
-            case 0b11010: // B with a condition, whose lowest bit inverts it
-            case 0b11011:
-              kind = (op >> 9) & 7;
-              if (kind === 0) a = nz === 0 ? 1 : 0; // EQ
-              else if (kind === 1) a = c; // CS
-              else if (kind === 2) a = nz >>> 31; // MI
-              else if (kind === 4) a = nz === 0 ? 0 : c; // HI
-              else if (kind === 5) a = ~(nz ^ v) >>> 31; // GE
-              else if (kind === 6) a = nz === 0 ? 0 : ~(nz ^ v) >>> 31; // GT
-              else if (kind === 3) a = v >>> 31; // VS
-              else break run;
-              if (a !== ((op >> 8) & 1)) {
-                pc = (pc + 2 + ((op << 24) >> 23)) | 0;
-                cycles = (cycles + 1) | 0;
-              }
-              continue;
-            case 0b11100: // B
-              pc = (pc + 2 + ((op << 21) >> 20)) | 0;
-              cycles = (cycles + 1) | 0;
-              continue;
-            case 0b11110: // BL
-              b = halves[((pc - origin) >> 1) + 1];
-              if ((b & 0xd000) !== 0xd000) break run;
-              a = ((op << 21) >> 9) ^ ((~b & 0x2000) << 10) ^ ((~b & 0x800) << 11);
-              a = (pc + 4 + (a | ((b & 0x7ff) << 1))) | 0;
-              r[LR] = (pc + 4) | 1;
-              cycles = (cycles + 1) | 0;
-              break jump;
-            default:
-              break run;
-          }
-        }
-        // add: Rd = a + b + carry. A comparison's result goes to r[PC], which is not in use.
-        r[d] = nz = (a + b + c) | 0;
-        c = ((a & b) | ((a | b) & ~nz)) >>> 31;
-        v = (a ^ nz) & (b ^ nz);
-        continue;
-      }
-      // access: load or store Rd at a + b. An address outside memory looks unaligned or too low.
-      at = locate((a + b) | 0);
-      if (kind === LDR) {
-        if (at & 3) break run;
-        r[d] = words[at >> 2];
-      } else if (at & LOW_BITS[kind] || at < (kind < LDRSB ? RAM_AT : 0)) break run;
-      else if (kind === STR) words[at >> 2] = r[d];
-      else if (kind === LDRB) r[d] = bytes[at];
-      else if (kind === STRB) bytes[at] = r[d];
-      else if (kind === LDRH) r[d] = halves[at >> 1];
-      else if (kind === STRH) halves[at >> 1] = r[d];
-      else if (kind === LDRSB) r[d] = (bytes[at] << 24) >> 24;
-      else r[d] = (halves[at >> 1] << 16) >> 16;
-      cycles = (cycles + 1) | 0;
-      continue;
-    }
-    // jump: to a, which may be in another memory or in none.
-    at = locate(a);
-    if (at < 0) budget = 0;
-    origin = (a - at) | 0;
-    pc = (a - 2) | 0;
-    cycles = (cycles + 1) | 0;
-  }
-
-  r[PC] = pc;
-  core.N = nz < 0;
-  core.Z = nz === 0;
-  core.C = c !== 0;
-  core.V = v < 0;
-  return cycles;
-}
-
-function load(list, word) {
-  for (; list !== 0; list &= list - 1) r[31 - Math.clz32(list & -list)] = words[word++];
-}
-
-function store(list, word) {
-  for (; list !== 0; list &= list - 1) words[word++] = r[31 - Math.clz32(list & -list)];
-  return word;
+  if (core.N && core.Z) return 0; // which no result gives
+  words[NZ_AT / 4] = core.N ? -1 : core.Z ? 0 : 1;
+  words[C_AT / 4] = core.C ? 1 : 0;
+  words[V_AT / 4] = core.V ? -1 : 0;
+  const left = run(budget, words[PC / 4] & ~1); // rp2040js enters a handler with the Thumb bit set
+  core.N = words[NZ_AT / 4] < 0;
+  core.Z = words[NZ_AT / 4] === 0;
+  core.C = words[C_AT / 4] !== 0;
+  core.V = words[V_AT / 4] < 0;
+  return budget - left;
 }
