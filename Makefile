@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 C_FILES = $(shell git ls-files '*.c' '*.h')
 
+# Some containers set it, and the tests would then compile the tools in each process that they start.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: conda-micropython dist tables demo test test-full lint python demo-packages test-packages
 
 demo: .venv/.run
