@@ -5,7 +5,7 @@ C_FILES = $(shell git ls-files '*.c' '*.h')
 # Some containers set it, and the tests would then compile the tools in each process that they start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: conda-micropython dist tables demo test test-full lint python demo-packages test-packages
+.PHONY: conda-micropython dist plot tables demo test test-full lint python demo-packages test-packages
 
 demo: .venv/.run
 	@$(BIN)/ibi demo
@@ -18,6 +18,9 @@ test-full: test-packages lint conda-micropython
 
 tables: .venv/.dev
 	$(BIN)/python -m ibi_tools.lab._tables README.md docs/speed.md
+
+plot: .venv/.dev
+	$(BIN)/python -m ibi_tools.report._readme_plot docs/schemes.svg
 
 dist: .venv/.run
 	@$(BIN)/python -m ibi_tools._dist dist

@@ -17,6 +17,7 @@ from ibi_tools.cli import (
     kgc,
     libid2,
     provision,
+    report,
 )
 from ibi_tools.errors import IbiError
 
@@ -48,6 +49,7 @@ app.command()(bench.bench)
 app.command()(bench.compare)
 app.command()(cycles.cycles)
 app.add_typer(energy.app, name="energy")
+app.command()(report.report)
 app.add_typer(libid2.app, name="libid2")
 
 

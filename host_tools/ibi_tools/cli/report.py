@@ -1,0 +1,60 @@
+"""`ibi report`: one HTML page of runtimes, sizes and energy, beside the paper's."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.errors import BuildError
+
+
+def report(
+    results: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[RESULT.json]...", help="Files from ibi bench --out."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page.")] = Path("report.html"),
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A meter's trace, to plot.")
+    ] = None,
+    voltage: Annotated[
+        str | None, typer.Option(metavar="VOLTS", help="The supply, if the trace lacks it.")
+    ] = None,
+    marker: Annotated[
+        str | None, typer.Option(metavar="CHANNEL", help="High in each window, such as D0.")
+    ] = None,
+    board: Annotated[
+        list[str] | None, typer.Option(help="An emulated board to measure. May repeat.")
+    ] = None,
+    runs: Annotated[
+        int | None, typer.Option(metavar="N", help="By default 3 on an emulator, 100 on the host.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a page of plots and tables. With no result, measure the emulated boards at hand."""
+    from ibi_tools._text import printable
+    from ibi_tools.energy._units import parse
+
+    try:
+        from ibi_tools.report import report
+    except ModuleNotFoundError as error:
+        raise BuildError(
+            f"ibi report needs the Python package {error.name}. Install ibi with its `lab` extra: "
+            "in a checkout, pip install '.[lab]'."
+        ) from None
+
+    summary = report(
+        out,
+        results or (),
+        boards=board or (),
+        runs=runs,
+        trace=trace,
+        voltage=None if voltage is None else parse(voltage, "voltage", "--voltage"),
+        marker=marker,
+        progress=note,
+    )
+    if as_json:
+        print_json(summary)
+    else:
+        print(f"Wrote {printable(str(out))}")

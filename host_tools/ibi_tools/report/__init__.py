@@ -1,0 +1,90 @@
+"""One HTML page of runtimes, sizes and energy, beside the paper's. Needs the `lab` extra."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ibi_tools._files import write_atomically
+from ibi_tools.errors import InputError
+from ibi_tools.report import _boards, _host, _page, _results, _sections, _sizes, _trace
+from ibi_tools.results import load_result
+
+__all__ = ["report"]
+
+_Path = str | os.PathLike[str]
+_MAX_RESULTS, _MAX_RUNS = 16, 1000
+_HOST_RUNS = 100  # as in the paper
+
+
+def report(
+    out: _Path,
+    results: Sequence[_Path | Mapping[str, Any]] = (),
+    *,
+    boards: Sequence[str] = (),
+    runs: int | None = None,
+    trace: _Path | None = None,
+    voltage: float | None = None,
+    marker: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> dict[str, Any]:
+    """Write the page, and return the document that `ibi report --json` prints.
+
+    A result is a file, or what `bench` returned. With neither results nor boards, the emulated
+    boards at hand are measured. `progress` gets a line as each long step begins.
+    """
+    say = progress or (lambda line: None)
+    if len(results) > _MAX_RESULTS:
+        raise InputError(f"A report takes at most {_MAX_RESULTS} results. Give fewer.")
+    if runs is not None and not 1 <= runs <= _MAX_RUNS:
+        raise InputError(f"Cannot make {runs} runs. Choose from 1 to {_MAX_RUNS}.")
+    if trace is None and (voltage is not None or marker is not None):
+        raise InputError("--voltage and --marker describe a trace. Give --trace too.")
+    _check_destination(Path(out))
+    names = _boards.chosen(boards)
+    documents = [r if isinstance(r, Mapping) else load_result(r) for r in results]
+    measured = None
+    if trace is not None:
+        say("Reading the trace")
+        measured = _trace.read(Path(trace), voltage, marker, documents)
+        for warning in measured.warnings:
+            say(f"Warning: {warning}")
+
+    left_out: dict[str, str] = {}
+    if documents or names:
+        documents += [_boards.measure(name, runs, say) for name in names]
+    else:
+        at_hand, left_out = _boards.measure_those_at_hand(runs, say)
+        documents += at_hand
+    say("Timing both groups on this host")
+    runs = runs or _HOST_RUNS
+    sizes, times = _sizes.measure(), _host.measure(runs)
+
+    findings = _sections.Findings(
+        _results.labelled(documents), left_out, measured, sizes, times, runs
+    )
+    page = _page.page(_sections.sections(findings))
+    write_atomically(Path(out), page.encode(), private=False, overwrite=True)
+    return {
+        "out": os.fspath(out),
+        "results": documents,
+        "left_out": left_out,
+        "sizes": sizes,
+        "savings": _sizes.savings(sizes),
+        "host": {"runs": runs, "seconds": times, "speedups": _host.speedups(times)},
+        "trace": measured.as_json() if measured else None,
+    }
+
+
+def _check_destination(path: Path) -> None:
+    """Before minutes of measuring. Only an earlier report is replaced."""
+    try:
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                start = file.read(1000)
+            if start and _page.TITLE.encode() not in start:
+                raise InputError(f"{path} exists, and is no report. Choose another name.")
+        elif path.exists() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            raise InputError(f"Cannot write {path}. Name a file, in a folder that you can write.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another name.") from None

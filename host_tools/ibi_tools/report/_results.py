@@ -1,0 +1,97 @@
+"""Bench results under the names that the page gives them, and the tables that any of them fills."""
+
+from collections import Counter
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ibi_tools.report._document import ABSENT, Block, Table, number, span, whole
+
+Operations = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Result:
+    label: str  # it names the emulator, if there is one
+    data: Mapping[str, Any]
+
+    def by_method(self, names: Container[str]) -> dict[str, Operations]:
+        """Those operations, apart by how they were counted, so that no axis mixes two units."""
+        found: dict[str, dict[str, Any]] = {}
+        for name, figures in self.data["operations"].items():
+            if name in names:
+                found.setdefault(figures["method"], {})[name] = figures
+        return {**found}
+
+
+def labelled(documents: Sequence[Mapping[str, Any]]) -> list[Result]:
+    def label(data: Mapping[str, Any]) -> str:
+        emulator = f" in {data['emulator']}" if data["emulator"] else ""
+        emulated = f", emulated{emulator}" if data["emulated"] or emulator else ""
+        return f"{data['board']}{emulated}"
+
+    times = Counter(map(label, documents))
+    return [
+        Result(label(data) + (f" (result {i})" if times[label(data)] > 1 else ""), data)
+        for i, data in enumerate(documents, 1)
+    ]
+
+
+def unit(method: str) -> str:
+    return "instructions (counted)" if method == "instructions" else f"cycles ({method})"
+
+
+def time_basis(method: str) -> str:
+    return "model" if method == "model" else "derived"
+
+
+def milliseconds(figures: Mapping[str, Any]) -> float | None:
+    return None if figures["seconds"] is None else figures["seconds"] * 1e3
+
+
+def settings(results: Sequence[Result], left_out: Mapping[str, str]) -> Iterator[Block]:
+    if results:
+        yield Table(
+            "The results on this page.",
+            ["Board", "Firmware", "Back end", "Counter", "Taken", "Clock, MHz", "Runs"],
+            [
+                [
+                    result.label,
+                    *(result.data[key] for key in ("firmware", "backend", "counter", "time")),
+                    f"{hz / 1e6:g}" if (hz := result.data["clock_hz"]) else ABSENT,
+                    whole(result.data["runs"]),
+                ]
+                for result in results
+            ],
+            text_columns=5,
+        )
+    else:
+        yield "No board was measured. Give a file from ibi bench --out, or a --board."
+    for board, reason in left_out.items():
+        yield f"Left out {board}: {reason}"
+    yield (
+        "Each figure is labelled. Counted: read from a counter, or a length. Derived: computed "
+        "from counted figures. Model: cycles as an emulator prices them, or what follows from "
+        "those. Estimate: rests on an assumed current. Measurement: from a meter's trace. "
+        "Instructions are not cycles, and never share an axis with them."
+    )
+
+
+def details(result: Result, names: Container[str]) -> Iterator[Table]:
+    """Every figure of these operations, without the columns that none of them has."""
+    for method, operations in result.by_method(names).items():
+        rows = operations.values()
+        columns = {
+            "Operation": list(operations),
+            "Median": [whole(row["cycles"]) for row in rows],
+            "Least": [whole(row["min"]) for row in rows],
+            "Most": [whole(row["max"]) for row in rows],
+            "Std dev": [whole(row["stdev"]) for row in rows],
+            f"Time, ms ({time_basis(method)})": [number(milliseconds(row)) for row in rows],
+            "Energy, µJ (estimate)": [span(row["energy_j"], 1e6) for row in rows],
+            "Heap, bytes": [whole(row["heap"]) for row in rows],
+            "Stack, bytes": [whole(row["stack"]) for row in rows],
+        }
+        kept = {k: cells for k, cells in columns.items() if k == "Operation" or {*cells} - {ABSENT}}
+        caption = f"{result.label}: {unit(method)} of one call."
+        yield Table(caption, list(kept), list(zip(*kept.values(), strict=True)))
