@@ -18,7 +18,7 @@ def agreed(check, count=0):
 
 
 def test_each_encoding_does_what_rp2040js_does(count):
-    assert agreed("encodings", count(1, 40)) > 30_000
+    assert agreed("encodings", count(1, 40)) > count(30_000, 56_000)
 
 
 def test_random_programs_do_what_rp2040js_does(count):

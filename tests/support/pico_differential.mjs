@@ -37,7 +37,7 @@ const memories = (chip) => [
 const FIELDS = ["N", "Z", "C", "V", "PM", "IPSR", "cycles", "waiting", "interruptsUpdated"];
 
 function same(what) {
-  both(({ core }) => (core.PC &= ~1)); // rp2040js ignores this bit, and leaves it set in a handler
+  both(({ core }) => (core.PC &= ~1)); // rp2040js leaves the Thumb bit set in a handler
   const [a, b] = [fast.core, plain.core];
   const equal =
     a.registers.every((x, i) => x === b.registers[i]) && FIELDS.every((f) => a[f] === b[f]);
@@ -104,7 +104,9 @@ const checks = {
       for (let i = 0; i < (op >> 11 === 0b01000 ? 8 * count : count); i++) {
         const pc = place();
         write(pc, [op, random() & 0xffff]);
-        scramble(pc | (random() % 8 === 0));
+        const thumbBit = random() % 8 === 0; // as on entry to a handler
+        scramble(pc);
+        fast.core.PC |= thumbBit;
         if (compare(1, op)) handled.add(op);
       }
       if (op % 256 === 255) sameMemory();
