@@ -77,6 +77,11 @@ def _scalar(s: _Bytes) -> bytes:
     return s
 
 
+def scalar_add(a: _Bytes, b: _Bytes) -> bytes:
+    _c.crypto_core_ristretto255_scalar_add(result := _Result(), _scalar(a), _scalar(b))
+    return result.raw
+
+
 def scalar_sub(a: _Bytes, b: _Bytes) -> bytes:
     _c.crypto_core_ristretto255_scalar_sub(result := _Result(), _scalar(a), _scalar(b))
     return result.raw
@@ -88,8 +93,7 @@ def scalar_mul(a: _Bytes, b: _Bytes) -> bytes:
 
 
 def scalar_mul_add(a: _Bytes, b: _Bytes, c: _Bytes) -> bytes:
-    _c.crypto_core_ristretto255_scalar_add(result := _Result(), scalar_mul(a, b), _scalar(c))
-    return result.raw
+    return scalar_add(scalar_mul(a, b), c)
 
 
 def _may_be_point(p: _Bytes) -> bool:

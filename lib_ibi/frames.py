@@ -62,10 +62,10 @@ REFUSED = b"\x05"
 _RESIDUE = 0x2144DF1C  # the CRC of any bytes followed by their CRC
 
 
-def encode(kind: int, reference: bytes, payload: bytes = b"") -> bytes:
+def encode(kind: int, reference: bytes, payload: bytes = b"", limit: int = MAX_PAYLOAD) -> bytes:
     """One line, with its line end."""
-    if len(reference) != 8 or len(payload) > MAX_PAYLOAD:
-        raise ValueError("a frame takes a reference of 8 bytes and a payload of at most 169")
+    if len(reference) != 8 or len(payload) > limit:
+        raise ValueError("a frame takes a reference of 8 bytes and a payload within its limit")
     body = struct.pack("BB8s", VERSION, kind, reference) + payload
     body += struct.pack("<I", crc32(body))
     # MicroPython has this keyword; its stubs do not.
@@ -76,23 +76,24 @@ def encode(kind: int, reference: bytes, payload: bytes = b"") -> bytes:
 class Reader:
     """Finds the frames in a stream of bytes, holding at most one line's worth."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int = MAX_PAYLOAD) -> None:
         self._tail = b""
+        self._body, self._line = 14 + limit, -(5 + (14 + limit + 2) // 3 * 4)
 
     def feed(self, data: bytes) -> list[tuple[int, int, bytes, bytes]]:
         """(version, kind, reference, payload) of each sound frame that `data` completes."""
         lines = (self._tail + data).split(b"\n")
-        self._tail = lines.pop()[-MAX_LINE:]
+        self._tail = lines.pop()[self._line :]
         frames = []
         for line in lines:
-            start, end = line.rfind(b"$:", -MAX_LINE), line.rfind(b"!")
+            start, end = line.rfind(b"$:", self._line), line.rfind(b"!")
             if not 0 <= start < end:
                 continue
             try:
                 body = binascii.a2b_base64(line[start + 2 : end].replace(b"-", b"C"))
             except ValueError:
                 continue
-            if 14 <= len(body) <= 14 + MAX_PAYLOAD and crc32(body) == _RESIDUE:
+            if 14 <= len(body) <= self._body and crc32(body) == _RESIDUE:
                 frames.append((body[0], body[1], body[2:10], body[10:-4]))
         return frames
 

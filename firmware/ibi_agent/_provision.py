@@ -23,22 +23,48 @@ def describe() -> None:
             print("scheme=" + key.scheme.name)
             for name in ("mpk", "identity", "context"):
                 print(name + "=" + binascii.hexlify(getattr(key, name)).decode())
+            for role, extra in key.extras.items():
+                print(role + "=" + extra[0])
             _store.read_count(key.salt)
     except _store.StoreError as error:
         print("problem=" + str(error))
 
 
 def install_key(
-    scheme: str, mpk: bytes, identity: bytes, usk: bytes, context: bytes, salt: bytes
+    scheme: str,
+    mpk: bytes,
+    identity: bytes,
+    usk: bytes,
+    context: bytes,
+    salt: bytes,
+    extras: "dict[str, tuple[str, bytes, bytes]] | None" = None,
 ) -> None:
-    """Check the key with the board's own arithmetic, and only then put it in force."""
+    """Check the keys with the board's own arithmetic, and only then put them in force."""
     key = _store.Key(SCHEMES[scheme], mpk, identity, bytearray(usk), context, bytearray(salt))
     try:
         key.scheme.check_key(mpk, identity, key.usk)
         check_agent_context(context)
+        _keep_extras(key)
+        for role, extra in (extras or {}).items():
+            from lib_ibi import _extras
+
+            key.extras[role] = extra[0], extra[1], bytearray(extra[2])
+            _extras.schemes(role)[extra[0]].check_key(extra[1], identity, extra[2])
         _store.save(key)
     finally:
         key.wipe()
+
+
+def _keep_extras(key: _store.Key) -> None:
+    """A board that gets the same key again stays enrolled."""
+    try:
+        held = _store.load()
+    except _store.StoreError:
+        return
+    if held:
+        if (held.mpk, held.identity) == (key.mpk, key.identity):
+            key.extras, held.extras = held.extras, {}
+        held.wipe()
 
 
 def install_main() -> None:

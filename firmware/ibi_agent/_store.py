@@ -22,6 +22,7 @@ _CHECK = 16
 
 # Types of record. A reader skips the types that it does not know.
 _SCHEME, _MPK, _IDENTITY, _USK, _CONTEXT, _SALT = range(1, 7)
+_EXTRAS = {"signing": 7}  # the first of three: scheme, mpk and usk
 
 
 class StoreError(Exception):
@@ -48,10 +49,13 @@ class Key:
         self.usk = usk
         self.context = context
         self.salt = salt
+        self.extras: dict[str, tuple[str, bytes, bytearray]] = {}
 
     def wipe(self) -> None:
         group.wipe(self.usk)
         group.wipe(self.salt)
+        for extra in self.extras.values():
+            group.wipe(extra[2])
 
 
 def load() -> Key | None:
@@ -109,14 +113,17 @@ def _counter_record(salt: bytearray, count: bytes) -> bytes:
 
 
 def _serialise(key: Key) -> bytearray:
-    records = (
+    records: list[tuple[int, bytes | bytearray]] = [
         (_SCHEME, key.scheme.name.encode()),
         (_MPK, key.mpk),
         (_IDENTITY, key.identity),
         (_USK, key.usk),
         (_CONTEXT, key.context),
         (_SALT, key.salt),
-    )
+    ]
+    for role, (scheme, mpk, usk) in key.extras.items():
+        first = _EXTRAS[role]
+        records += [(first, scheme.encode()), (first + 1, mpk), (first + 2, usk)]
     # Sized once: a buffer that grows leaves copies of the key behind.
     data = bytearray(5 + sum(2 + len(value) for _, value in records) + _CHECK)
     data[:5] = _MAGIC + bytes((_VERSION,))
@@ -146,7 +153,7 @@ def _parse(data: memoryview) -> Key:
     if at != end:
         raise StoreError("the key file is damaged")
     try:
-        return Key(
+        key = Key(
             SCHEMES[bytes(records[_SCHEME]).decode()],
             bytes(records[_MPK]),
             bytes(records[_IDENTITY]),
@@ -154,6 +161,11 @@ def _parse(data: memoryview) -> Key:
             bytes(records[_CONTEXT]),
             bytearray(records[_SALT]),
         )
+        for role, first in _EXTRAS.items():
+            if first in records:
+                scheme, mpk = bytes(records[first]).decode(), bytes(records[first + 1])
+                key.extras[role] = scheme, mpk, bytearray(records[first + 2])
+        return key
     except (KeyError, UnicodeError):
         raise StoreError("the key file lacks a part or has an unknown scheme")  # noqa: B904
 

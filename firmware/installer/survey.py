@@ -40,7 +40,7 @@ def origin(name: str, lib: str, mark: bytes) -> str:
     """In the order of MicroPython's search: "built-in", a path, "stub" or "none"."""
     inside = built_in(name)
     for folder in sys.path:
-        if inside and (folder == ".frozen" or name == "ristretto255"):
+        if inside and (folder == ".frozen" or name not in ("lib_ibi", "ibi_agent")):
             return "built-in"
         if not folder.startswith("/"):
             folder = os.getcwd().rstrip("/") + "/" + folder

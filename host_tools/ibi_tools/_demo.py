@@ -18,8 +18,8 @@ from ibi_tools.verify import Verdict, _identify, verify
 from lib_ibi import frames
 from lib_ibi._group import group
 
-_NAME = "pump-01"
-_TIMEOUT = 60  # an emulator on a busy machine
+NAME = "pump-01"
+TIMEOUT = 60  # an emulator on a busy machine
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,17 @@ class Demo:
 def demo(board: str, scheme: str) -> Demo:
     with tempfile.TemporaryDirectory(prefix="ibi-demo-") as folder:
         centre = KeyCentre.create(folder, scheme, passphrase=None, state=folder)
-        key, trust = centre.issue(_NAME), Trust.load(centre.trust_path)
+        key, trust = centre.issue(NAME), Trust.load(centre.trust_path)
     if board.lower() == "virtual" and (cause := _why_no_micropython()):
         say(f"{cause}\n\nMicroPython cannot be built here, so the firmware runs under CPython.")
         runtime, backend = "cpython", group.BACKEND
         with provisioned_board(key) as url, Port(url) as port:
-            honest = verify(port, trust, expect=_NAME, timeout=_TIMEOUT)
+            honest = verify(port, trust, expect=NAME, timeout=TIMEOUT)
     else:
         with emulate(board) as emulator, Port(emulator.port) as port:
-            provisioned = provision(port, key, timeout=_TIMEOUT)
+            provisioned = provision(port, key, timeout=TIMEOUT)
             runtime, backend = provisioned.runtime, provisioned.backend
-            honest = verify(port, trust, expect=_NAME, timeout=_TIMEOUT)
+            honest = verify(port, trust, expect=NAME, timeout=TIMEOUT)
 
     # The impostor has all that is public, and all that it overheard.
     _, commit, _, response = honest.messages or (b"",) * 4
@@ -53,7 +53,7 @@ def demo(board: str, scheme: str) -> Demo:
         frames.LOCK: commit,
         frames.CHALLENGE: response,
     }
-    impostor = _identify(lambda kind, _: recording[kind], "the impostor", [trust], b"", _NAME)
+    impostor = _identify(lambda kind, _: recording[kind], "the impostor", [trust], b"", NAME)
     return Demo(key, runtime, backend, honest, impostor)
 
 

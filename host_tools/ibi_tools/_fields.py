@@ -7,7 +7,7 @@ from typing import Any
 from ibi_tools._files import field
 from ibi_tools._text import normal, parse_expiry, printable, to_seconds
 from ibi_tools.errors import InputError
-from lib_ibi import SCHEMES, Rejected, Scheme, pack_identity
+from lib_ibi import SCHEMES, Rejected, Scheme, _extras, pack_identity
 
 
 def checked_name(name: str) -> str:
@@ -20,11 +20,21 @@ def checked_name(name: str) -> str:
     return name
 
 
-def scheme_field(document: Mapping[str, Any]) -> Scheme:
+def extra_scheme(role: str, name: str) -> Scheme:
+    """A typed name, such as that of --sign."""
+    schemes = _extras.schemes(role)
+    if name.lower() not in schemes:
+        raise InputError(
+            f'There is no variant "{printable(name[:40])}". Choose one of {", ".join(schemes)}.'
+        )
+    return schemes[name.lower()]
+
+
+def scheme_field(document: Mapping[str, Any], schemes: Mapping[str, Scheme] = SCHEMES) -> Scheme:
     name = field(document, "scheme", str)
-    if name not in SCHEMES:
+    if name not in schemes:
         raise ValueError(f'this ibi has no scheme "{printable(name[:40])}"')
-    return SCHEMES[name]
+    return schemes[name]
 
 
 def expiry_field(document: Mapping[str, Any]) -> datetime | None:

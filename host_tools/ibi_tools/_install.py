@@ -1,11 +1,12 @@
 """Put our code on a board that lacks it or has an older release, all or nothing."""
 
 import contextlib
+from collections.abc import Iterable
 from typing import Literal
 
 from ibi_tools import _payload
 from ibi_tools._board_files import BoardFiles
-from ibi_tools._layout import MODULES, NATIVE, SLOTS, SWITCH_FILE, Switch, stub
+from ibi_tools._layout import EXTRAS, MODULES, NATIVE, SLOTS, SWITCH_FILE, Switch, stub
 from ibi_tools._process import say
 from ibi_tools._repl import BoardError, Repl
 from ibi_tools._self_test import self_test
@@ -26,8 +27,9 @@ class Installer:
     def __init__(self, repl: Repl, port: str) -> None:
         self._repl, self._port = repl, port
         self._board = board = survey(repl, port)
-        newer = board.switch and board.switch.release > _release.RELEASE
-        self._modules = [name for name in MODULES if name not in board.provided and not newer]
+        self._newer = bool(board.switch and board.switch.release > _release.RELEASE)
+        self._modules = self._ours(MODULES + board.extras)
+        self._tested = list(board.extras)
         self._files: BoardFiles | None = None
         self._next: Switch | None = None
         self._copied = False
@@ -52,6 +54,15 @@ class Installer:
             self.small = True
             self._try()
 
+    def include(self, extras: Iterable[str]) -> bool:
+        """After `prepare`, add and test further native modules. True if that loaded code anew."""
+        if not (new := [name for name in extras if name not in self._tested]):
+            return False
+        self._tested += new
+        self._modules += self._ours(new)
+        self.prepare(None)
+        return True
+
     def commit(self) -> Code:
         if not self._next:
             origins = {self._board.provided.get(name) for name in MODULES}
@@ -75,9 +86,12 @@ class Installer:
                 self._reset()  # which also closes a file that was being written
                 self._filesystem().remove(self._path(self._next.slot))
 
+    def _ours(self, modules: Iterable[str]) -> list[str]:
+        return [] if self._newer else [m for m in modules if m not in self._board.provided]
+
     def _try(self) -> None:
         if not self._modules:
-            self_test(self._repl, self._board)
+            self_test(self._repl, self._board, self._tested)
             return
         payload, held = self._payload(), self._board.switch
         if held and not any(self._differences(payload, held.slot)):
@@ -87,13 +101,15 @@ class Installer:
             self._next, self._copied = Switch(_release.RELEASE, slot, self.small), True
             self._copy(payload, slot)
         self._reset()  # as at start-up, the module needs a heap that is not in pieces
-        self_test(self._repl, self._board, self._path(self._next.slot))
+        self_test(self._repl, self._board, self._tested, self._path(self._next.slot))
 
     def _payload(self) -> Files:
         self._board.require_bytecode()
         files: Files = {}
         if NATIVE in self._modules:
             files |= _payload.native(self._board.architecture(), small=self.small)
+        for name in set(EXTRAS) & set(self._modules):
+            files |= _payload.native(self._board.architecture(), module=name)
         bytecode = _payload.bytecode().items()
         return files | {
             name: data for name, data in bytecode if name.split("/")[0] in self._modules

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 NATIVE = "ristretto255"
 MODULES = (NATIVE, "lib_ibi", "ibi_agent")
+EXTRAS = ("esem",)  # native too, and installed only for a key that needs them
 SLOTS = ("ibi-a", "ibi-b")
 SWITCH_FILE = "_ibi.py"
 MARK = b"# Written by `ibi provision`."
@@ -39,7 +40,7 @@ class Switch:
 def stub(module: str) -> bytes:
     """MODULE.py. It is the same in every release, since an upgrade changes only the switch."""
     # To MicroPython, any module with a __path__ is a package.
-    if module == NATIVE:
+    if module in (NATIVE, *EXTRAS):
         code = f"import _ibi\n__path__ = _ibi.FOLDER\nfrom {module}.{module} import *\n"
     else:  # the native module first, while the heap still has room for it in one piece
         code = (

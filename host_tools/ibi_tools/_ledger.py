@@ -1,7 +1,9 @@
 """The key centre's rules for serials and revocations, on a registry in memory."""
 
+import functools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from ibi_tools._registry import Registry, Row
 from ibi_tools._text import printable
@@ -15,14 +17,23 @@ from lib_ibi._group import group
 class Secrets:
     """The master seed, and all that derives from it."""
 
-    def __init__(self, scheme: Scheme, seed: bytes) -> None:
-        self.scheme, self.seed = scheme, seed
+    def __init__(
+        self, scheme: Scheme, seed: bytes, extras: Mapping[str, Scheme] | None = None
+    ) -> None:
+        self.scheme, self.seed, self.extras = scheme, seed, extras or {}
         self.signer = _Signer(scheme, seed)
         self.registry_key = bytes(group.h32(b"registry key", seed, bytes((scheme.tag,))))
+        self.mpk = functools.cache(lambda scheme: scheme.setup(seed))
 
     def key(self, row: Row) -> Key:
-        usk = self.scheme.extract(self.seed, row.identity)
-        return Key(self.scheme, self.signer.mpk, row.identity, usk)
+        return self.enrolled(self._extract(self.scheme, row.identity), self.extras)
+
+    def enrolled(self, key: Key, extras: Mapping[str, Scheme]) -> Key:
+        keys = {role: self._extract(scheme, key.identity) for role, scheme in extras.items()}
+        return replace(key, **keys) if keys else key  # type: ignore[arg-type]
+
+    def _extract(self, scheme: Scheme, identity: bytes) -> Key:
+        return Key(scheme, self.mpk(scheme), identity, scheme.extract(self.seed, identity))
 
 
 class Ledger:

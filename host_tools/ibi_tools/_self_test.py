@@ -1,5 +1,7 @@
 """Load our code on a board, and check its age and its answers."""
 
+from collections.abc import Sequence
+
 from ibi_tools._layout import NATIVE, SWITCH_FILE
 from ibi_tools._repl import BoardError, Repl
 from ibi_tools._survey import BUILT_IN, FORGET, Survey, program
@@ -8,6 +10,7 @@ from ibi_tools.errors import InputError
 from lib_ibi import _group, _release
 
 ANSWER = "8a0b6b6ec8afba5d67edc806f9112329acab288832d22632639794596bc16345"
+EXTRA_ANSWERS = {"esem": "2d69170df75f4f13bd0fe978d7f7956d2d6c574b538156cc52998f84fde70060"}
 
 # Held back during a trial, so that code which passes leaves room for the stubs and a running agent.
 _RESERVE = 12 * 1024
@@ -20,7 +23,9 @@ except ImportError:
 """
 
 
-def self_test(repl: Repl, board: Survey, folder: str | None = None) -> None:
+def self_test(
+    repl: Repl, board: Survey, extras: Sequence[str] = (), folder: str | None = None
+) -> None:
     """Test the code in force, or that in `folder`, which then stays loaded until a reset.
 
     Too little RAM raises BoardError, and any other failure InputError.
@@ -35,6 +40,10 @@ def self_test(repl: Repl, board: Survey, folder: str | None = None) -> None:
         )
         if repl.facts(code, "answer")["answer"] != ANSWER:
             raise _failed(board, "a wrong answer")
+        for name in extras:
+            code = f"{program(f'self_test_{name}')}\nprint('answer=' + self_test())"
+            if repl.facts(code, "answer")["answer"] != EXTRA_ANSWERS[name]:
+                raise _failed(board, f"a wrong answer from {name}")
         repl.run("reserve = self_test = None\ngc.collect()")
     except BoardError as error:
         if error.out_of_memory:

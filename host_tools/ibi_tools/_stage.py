@@ -13,7 +13,7 @@ from ibi_tools.errors import BuildError
 
 Files = dict[str, bytes]
 
-_HOST_ONLY = {"lib_ibi/_sodium.py"}
+_HOST_ONLY = "_sodium.py"
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class Sources:
 def board_packages() -> Files:
     """The sources of lib_ibi and ibi_agent that run on a board."""
     files = _read(_paths.LIB_IBI, _paths.FIRMWARE / "ibi_agent")
-    return {n: data for n, data in files.items() if n.endswith(".py") and n not in _HOST_ONLY}
+    return {
+        n: data for n, data in files.items() if n.endswith(".py") and not n.endswith(_HOST_ONLY)
+    }
 
 
 @contextmanager

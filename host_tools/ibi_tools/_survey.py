@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ibi_tools import _paths
-from ibi_tools._layout import MARK, MODULES, Switch
+from ibi_tools._layout import EXTRAS, MARK, MODULES, Switch
 from ibi_tools._payload import MPY_SUBVERSION, MPY_VERSION
 from ibi_tools._repl import Repl, garbled, too_old
 from ibi_tools._text import printable
@@ -15,7 +15,7 @@ BUILT_IN = "built-in"
 FORGET = f"""\
 import gc, sys
 for name in list(sys.modules):
-    if name.split('.')[0] in {MODULES!r}:
+    if name.split('.')[0] in {MODULES + EXTRAS!r}:
         del sys.modules[name]
 gc.collect()
 """
@@ -59,6 +59,7 @@ class Survey:
     # The modules that we cannot replace, each with BUILT_IN or the path of the user's own copy.
     provided: dict[str, str]
     switch: Switch | None
+    extras: tuple[str, ...] = ()  # those that `ibi provision` has installed
 
     def require_bytecode(self) -> None:
         if not self.mpy:
@@ -100,14 +101,15 @@ def survey(repl: Repl, port: str) -> Survey:
         )
     if tuple(map(int, said["version"].split("."))) < _OLDEST:
         raise too_old(port, f"MicroPython {said['version']}")
-    code = f"{FORGET}{program('survey')}\nsurvey({MODULES!r}, {MARK!r})"
-    found = repl.facts(code, "lib", *MODULES)
+    code = f"{FORGET}{program('survey')}\nsurvey({MODULES + EXTRAS!r}, {MARK!r})"
+    found = repl.facts(code, "lib", *MODULES, *EXTRAS)
     try:
         switch = Switch.parse(bytes.fromhex(found.get("switch", "")))
     except ValueError:
         raise garbled() from None
-    provided = {name: found[name] for name in MODULES if found[name] not in ("stub", "none")}
-    return Survey(port, int(said["mpy"]), found["lib"], provided, switch)
+    provided = {n: found[n] for n in MODULES + EXTRAS if found[n] not in ("stub", "none")}
+    extras = tuple(name for name in EXTRAS if found[name] == "stub")
+    return Survey(port, int(said["mpy"]), found["lib"], provided, switch, extras)
 
 
 def chip_id(repl: Repl) -> str:

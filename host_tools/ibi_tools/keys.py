@@ -1,17 +1,19 @@
 """A board's key, and the file that carries it from the key centre to the board."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from ibi_tools import _files
 from ibi_tools._fields import expiry_field, scheme_field
 from ibi_tools._text import from_seconds, iso, to_seconds
-from lib_ibi import Scheme, pack_identity, parse_identity
+from lib_ibi import SCHEMES, Scheme, _extras, pack_identity, parse_identity
 
 __all__ = ["Key"]
 
+_ROLES = ("signing",)
 _FORMAT = _files.JsonFormat(
     "ibi-key", 1, "key file", 64 * 1024, "`ibi kgc issue` writes the same key again."
 )
@@ -19,12 +21,13 @@ _FORMAT = _files.JsonFormat(
 
 @dataclass(frozen=True)
 class Key:
-    """A secret: whoever holds it is that board."""
+    """A secret: whoever holds it is that board. `signing` is its key for signatures, if any."""
 
     scheme: Scheme
     mpk: bytes
     identity: bytes
     usk: bytes = field(repr=False)
+    signing: "Key | None" = None
 
     @property
     def name(self) -> str:
@@ -42,16 +45,21 @@ class Key:
     def load(cls, path: str | os.PathLike[str]) -> "Key":
         """Read a key file, and check the key in it."""
         with _FORMAT.reading(Path(path)) as document:
-            scheme = scheme_field(document)
-            mpk = _files.hex_field(document, "mpk", scheme.mpk_size)
-            usk = _files.hex_field(document, "usk", scheme.usk_size)
             identity = pack_identity(
                 _files.field(document, "name", str),
                 _files.field(document, "serial", int),
                 to_seconds(expiry_field(document)),
             )
-            scheme.check_key(mpk, identity, usk)
-        return cls(scheme, mpk, identity, usk)
+            extras = {
+                role: _read(_files.field(document, role, dict), identity, _extras.schemes(role))
+                for role in _ROLES
+                if document.get(role) is not None
+            }
+            return replace(_read(document, identity, SCHEMES), **extras)  # type: ignore[arg-type]
+
+    @property
+    def _extras(self) -> dict[str, "Key"]:
+        return {role: key for role in _ROLES if (key := getattr(self, role))}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a private file. One that holds anything but this key is never overwritten."""
@@ -75,5 +83,17 @@ class Key:
                 "serial": self.serial,
                 "expires": iso(self.expires),
                 "usk": self.usk.hex(),
+                **{
+                    role: {"scheme": key.scheme.name, "mpk": key.mpk.hex(), "usk": key.usk.hex()}
+                    for role, key in self._extras.items()
+                },
             }
         )
+
+
+def _read(fields: Mapping[str, object], identity: bytes, schemes: Mapping[str, Scheme]) -> Key:
+    scheme = scheme_field(fields, schemes)
+    mpk = _files.hex_field(fields, "mpk", scheme.mpk_size)
+    usk = _files.hex_field(fields, "usk", scheme.usk_size)
+    scheme.check_key(mpk, identity, usk)
+    return Key(scheme, mpk, identity, usk)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from ibi_tools import _master, _registry, _restore
-from ibi_tools._fields import checked_name
+from ibi_tools._fields import checked_name, extra_scheme
 from ibi_tools._files import write_atomically
 from ibi_tools._folder import Folder
 from ibi_tools._ledger import Ledger, Secrets, never_issued
@@ -42,12 +42,19 @@ class Issued:
 class KeyCentre:
     """`passphrase` is text, or a function that is called if and when the seed is needed.
 
-    `state` takes the place of the user's state folder.
+    `state` takes the place of the user's state folder. With `sign`, a kind of signature, every key
+    that this object hands out can also sign.
     """
 
     def __init__(
-        self, folder: _Path, passphrase: Passphrase = None, *, state: _Path | None = None
+        self,
+        folder: _Path,
+        passphrase: Passphrase = None,
+        *,
+        state: _Path | None = None,
+        sign: str | None = None,
     ) -> None:
+        self._extras = {} if sign is None else {"signing": extra_scheme("signing", sign)}
         self._files = Folder(Path(folder), state)
         self.folder, self.trust_path = self._files.path, self._files.trust
         self._passphrase = passphrase
@@ -207,7 +214,7 @@ class KeyCentre:
 
     @functools.cached_property
     def _secrets(self) -> Secrets:
-        return Secrets(*_master.unseal(self._files.master, self._passphrase))
+        return Secrets(*_master.unseal(self._files.master, self._passphrase), self._extras)
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[Ledger]:

@@ -78,6 +78,8 @@ def _provision(
                 same_key = _holds(board, key)
                 if not same_key and not replace_key:
                     _refuse_if_keyed(board, port.name)
+                if installer.include(_native_modules(key)):
+                    _describe(repl)  # the board was reset
                 code = installer.commit()
             except (InputError, BoardError):
                 installer.abandon()
@@ -85,12 +87,14 @@ def _provision(
         held = _hex(board, "context") if same_key else b""
         bound = held if wanted is None else wanted
         write_key = replace_key or not same_key or bound != held or "problem" in board
+        extras = {role: (k.scheme.name, k.mpk, k.usk) for role, k in key._extras.items()}
+        write_key |= any(board.get(role) != extra[0] for role, extra in extras.items())
         write_main = board["main"] == "none" or (board["main"] == "theirs" and replace_main)
         if write_key:
             # A new salt every time: the board's boot counter starts again with it.
             arguments = key.scheme.name, key.mpk, key.identity, key.usk, bound, os.urandom(32)
             with _explained(port.name, "the key"):
-                repl.run(f"p.install_key{arguments!r}")
+                repl.run(f"p.install_key{(*arguments, extras)!r}")
         if write_main:
             with _explained(port.name, "main.py"):
                 repl.run("p.install_main()")
@@ -112,6 +116,10 @@ def _provision(
             repl.restart()
         main = "kept"
     return Provisioned(write_key, main, board["runtime"], board["backend"], code, installer.small)
+
+
+def _native_modules(key: Key) -> list[str]:
+    return ["esem"] if key.signing and key.signing.scheme.name != "schnorr" else []
 
 
 def _agent_context(context: str | bytes) -> bytes:

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal
 
-from ibi_tools._fields import checked_name
+from ibi_tools._fields import checked_name, extra_scheme
+from ibi_tools._repl import Repl
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
-from ibi_tools.keys import Key
+from ibi_tools.keys import _ROLES, Key
 from ibi_tools.kgc import KeyCentre
 from ibi_tools.port import Port
-from ibi_tools.provision import provision
+from ibi_tools.provision import _agent_context, _provision
 from ibi_tools.trust import Trust
 from ibi_tools.verify import verify
 
@@ -35,6 +36,7 @@ def rotate(
     """After an interruption, call it again: the board holds a valid key throughout.
 
     The board must first prove `name` under `context`, so that no other loses its key or context.
+    It stays enrolled for what it was.
     """
     name = checked_name(name)
     if isinstance(expires, datetime) and expires.timestamp() < datetime.now(UTC).timestamp():
@@ -49,5 +51,14 @@ def rotate(
             f"{why} Check the board and --context, or use `ibi provision --replace-key`."
         )
     key = centre.begin_rotation(name, expires)
-    provision(port, key, context=context, replace_key=True, timeout=timeout)
+
+    def enrolled_as_before(board: dict[str, str]) -> Key:
+        nonlocal key
+        held = {role: extra_scheme(role, board[role]) for role in _ROLES if role in board}
+        key = centre._secrets.enrolled(key, held | centre._extras)
+        return key
+
+    repl = Repl(port, timeout)
+    repl.enter()
+    _provision(port, repl, enrolled_as_before, _agent_context(context), True, False, None, timeout)
     return Rotated(key, centre.finish_rotation(name, key.serial))

@@ -15,6 +15,7 @@ from lib_ibi import Scheme, frames
 from lib_ibi._group import group
 from lib_ibi._schemes import check_points
 from lib_ibi._sodium import pysodium
+from lib_ibi.signatures import _HELPERS, VARIANTS
 
 __all__ = ["Trust"]
 
@@ -35,6 +36,8 @@ class Trust:
     revoked: Mapping[str, Sequence[int]] = field(repr=False)  # serials by name
     _highest_serial: int = field(default=0, repr=False)  # of any key issued: a restore needs it
     _signature: bytes = field(default=b"", repr=False)
+    _signing_mpks: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # by variant
+    _helper_keys: Sequence[bytes] = field(default=(), repr=False)
 
     @property
     def fingerprint(self) -> str:
@@ -80,7 +83,20 @@ class Trust:
             sequence = _files.field(document, "sequence", int)
             highest = _files.field(document, "highest_serial", int)
             expires = expiry_field(document)
-            return cls(scheme, mpk, signing_key, sequence, expires, revoked, highest, signature)
+            core = scheme, mpk, signing_key, sequence, expires, revoked, highest, signature
+            return cls(*core, *_signatures_part(document))
+
+
+def _signatures_part(document: Mapping[str, object]) -> tuple[dict[str, bytes], list[bytes]]:
+    if "signatures" not in document:
+        return {}, []
+    part = _files.field(document, "signatures", dict)
+    mpks = {name: _files.hex_field(part, name, 32) for name in VARIANTS if name in part}
+    return mpks, [_files.hex_field(part, f"helper_{j + 1}", 32) for j in range(_HELPERS)]
+
+
+def _helper_key_seed(seed: bytes, number: int) -> bytes:
+    return bytes(group.h32(b"helper key", seed, bytes((number,))))
 
 
 def _read(path: Path) -> bytes:
@@ -105,6 +121,10 @@ class _Signer:
         self._scheme = scheme
         self.mpk = scheme.setup(seed)
         self.fingerprint = _fingerprint(scheme, self.mpk, self._public)
+        self._signatures = {name: variant.setup(seed).hex() for name, variant in VARIANTS.items()}
+        for j in range(_HELPERS):
+            public, _ = pysodium.crypto_sign_seed_keypair(_helper_key_seed(seed, j))
+            self._signatures[f"helper_{j + 1}"] = public.hex()
 
     def sign(
         self,
@@ -122,6 +142,7 @@ class _Signer:
             "sequence": sequence,
             "expires": iso(expires),
             "highest_serial": highest_serial,
+            "signatures": self._signatures,
             "revoked": revoked,
         }
         signature = pysodium.crypto_sign_detached(_signed(document), self._secret)

@@ -134,17 +134,28 @@ def _identify(
     trust = _trust_for(centre, trusts)
     if trust is None or trust.mpk != mpk:
         return verdict("unknown_kgc", _UNKNOWN)
+    reason, why = _objection(trust, name, serial, expires, expect) or (None, "")
+    return verdict(reason, why, messages)
+
+
+def _objection(
+    trust: Trust, name: str, serial: int, expires: datetime | None, expect: str | None
+) -> tuple[Literal["revoked", "expired", "unexpected_name"], str] | None:
     if trust.is_revoked(name, serial):
-        return verdict("revoked", "Its key is revoked.", messages)
+        return "revoked", "Its key is revoked."
     if _has_passed(expires):
-        return verdict("expired", f"Its key expired at {iso(expires)}.", messages)
+        return "expired", f"Its key expired at {iso(expires)}."
     if expect is not None and name != normal(expect):
-        return verdict("unexpected_name", f'"{printable(expect)}" was expected.', messages)
-    return verdict(None, "", messages)
+        return "unexpected_name", f'"{printable(expect)}" was expected.'
+    return None
 
 
 def _trust_for(centre: bytes, trusts: Iterable[Trust]) -> Trust | None:
-    known = [trust for trust in trusts if trust._centre_id == centre]
+    return _latest([trust for trust in trusts if trust._centre_id == centre])
+
+
+def _latest(known: list[Trust]) -> Trust | None:
+    """Of the trust files that give one master key, the one that counts."""
     if not known:
         return None
     trust = known[0]

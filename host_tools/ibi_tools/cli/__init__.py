@@ -10,6 +10,7 @@ from ibi_tools.cli import (
     bench,
     boards,
     cycles,
+    demo,
     doctor,
     energy,
     flash,
@@ -18,6 +19,7 @@ from ibi_tools.cli import (
     libid2,
     provision,
     report,
+    signing,
 )
 from ibi_tools.errors import IbiError
 
@@ -34,13 +36,17 @@ def _root() -> None:
     """Give a MicroPython board a key for its name, and verify it with one public file."""
 
 
-app.command()(identify.demo)
+app.command()(demo.demo)
+kgc.app.command()(signing.helpers)
 app.add_typer(kgc.app, name="kgc")
 app.command()(flash.flash)
 app.command()(provision.provision)
 app.command()(identify.verify)
 app.command()(act.act)
 app.command()(identify.serve)
+app.command()(signing.readings)
+app.command()(signing.verify_signature)
+app.add_typer(signing.helper_app, name="helper")
 app.command()(doctor.doctor)
 app.command()(boards.boards)
 app.command()(boards.build)

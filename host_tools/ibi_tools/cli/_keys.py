@@ -1,25 +1,16 @@
 """What `kgc issue` and `provision` share, and how a key is named in output."""
 
 from datetime import UTC, datetime
-from pathlib import Path
 
 from ibi_tools._text import iso, parse_expiry, printable
-from ibi_tools.cli._options import passphrase_from
 from ibi_tools.cli._output import note
 from ibi_tools.keys import Key
 from ibi_tools.kgc import Issued, KeyCentre
 from ibi_tools.verify import Verdict
 
 
-def issue(
-    folder: Path,
-    passphrase_file: Path | None,
-    name: str,
-    expires: str | None,
-    serial: int | None = None,
-) -> Key:
+def issue(centre: KeyCentre, name: str, expires: str | None, serial: int | None = None) -> Key:
     moment = None if expires is None else parse_expiry(expires)
-    centre = KeyCentre(folder, passphrase_from(passphrase_file))
     earlier = centre.issued(name)
     key = centre.issue(name, moment, serial)
     for other in earlier:

@@ -12,7 +12,7 @@ from typing import Literal, cast, get_args
 from ibi_tools._journal import Result
 from ibi_tools._text import iso, parse_expiry, printable
 from ibi_tools.cli._output import note
-from ibi_tools.cli._upkeep import has_passed, open_centre
+from ibi_tools.cli._upkeep import has_passed
 from ibi_tools.devices import Device, read_devices
 from ibi_tools.errors import InputError
 from ibi_tools.kgc import KeyCentre
@@ -21,13 +21,11 @@ from ibi_tools.line import Line, Outcome, Progress
 _NAMES_SHOWN = 10
 
 
-def key_source(
-    kgc: Path | None, keys: Path | None, passphrase_file: Path | None
-) -> tuple[KeyCentre | Path, Path]:
+def key_source(centre: KeyCentre | None, keys: Path | None) -> tuple[KeyCentre | Path, Path]:
     """Where the keys come from, and its folder."""
-    if kgc and not keys:
-        return open_centre(kgc, passphrase_file), kgc
-    if keys and not kgc:
+    if centre and not keys:
+        return centre, centre.folder
+    if keys and not centre:
         return keys, keys
     raise InputError("With --watch, give either --kgc DIR or --keys FOLDER.")
 

@@ -54,6 +54,16 @@ Pins = Annotated[
     ),
 ]
 
+TrustFiles = Annotated[
+    list[Path],
+    typer.Option("--trust", metavar="FILE", help="A key centre's trust.json; may be repeated."),
+]
+Expect = Annotated[str | None, typer.Option(metavar="NAME", help="Accept only this name.")]
+Sign = Annotated[
+    str | None,
+    typer.Option(metavar="VARIANT", help="Enrol for signing: direct, esem, esem2 or schnorr."),
+]
+
 DEFAULT_SCHEME = "rs-compact"  # lib_ibi's, which `--help` should not have to import
 
 

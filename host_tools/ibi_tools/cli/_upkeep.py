@@ -161,10 +161,10 @@ def restore(
         note(warning)
 
 
-def open_centre(folder: Path, passphrase_file: Path | None) -> "KeyCentre":
+def open_centre(folder: Path, passphrase_file: Path | None, sign: str | None = None) -> "KeyCentre":
     from ibi_tools.kgc import KeyCentre
 
-    return KeyCentre(folder, passphrase_from(passphrase_file))
+    return KeyCentre(folder, passphrase_from(passphrase_file), sign=sign)
 
 
 def future(text: str) -> datetime | None:

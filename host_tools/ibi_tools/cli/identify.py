@@ -1,31 +1,26 @@
-"""`ibi verify`, `ibi serve` and `ibi demo`."""
+"""`ibi verify` and `ibi serve`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ibi_tools.cli._options import (
-    DEFAULT_SCHEME,
     Baud,
     Context,
     Dtr,
+    Expect,
     Pins,
     Rts,
-    SchemeName,
+    TrustFiles,
 )
 from ibi_tools.cli._output import JsonFlag, note, print_json
 from ibi_tools.errors import InputError
 
-_Trust = Annotated[
-    list[Path], typer.Option(metavar="FILE", help="A key centre's trust.json; may be repeated.")
-]
-_Expect = Annotated[str | None, typer.Option(metavar="NAME", help="Accept only this name.")]
 _Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole run.")]
 
 
 def verify(
-    trust: _Trust,
+    trust: TrustFiles,
     ports: Annotated[
         list[str] | None,
         typer.Option(
@@ -35,7 +30,7 @@ def verify(
         ),
     ] = None,
     pin: Pins = None,
-    expect: _Expect = None,
+    expect: Expect = None,
     context: Context = None,
     restart: Annotated[
         bool, typer.Option("--restart", help="Reset a board that does not answer, and ask again.")
@@ -80,12 +75,12 @@ def verify(
 
 
 def serve(
-    trust: _Trust,
+    trust: TrustFiles,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="0.0.0.0:8052 lets other machines connect.")
     ] = "127.0.0.1:8052",
     pin: Pins = None,
-    expect: _Expect = None,
+    expect: Expect = None,
     context: Context = None,
     timeout: _Timeout = 10,
     max_connections: Annotated[int, typer.Option(metavar="N", help="Open at once.")] = 1000,
@@ -106,33 +101,3 @@ def serve(
             max_connections=max_connections,
         )
     )
-
-
-def demo(
-    board: Annotated[
-        str, typer.Option("--board", metavar="BOARD", help="An emulated board; see `ibi boards`.")
-    ] = "virtual",
-    scheme: SchemeName = DEFAULT_SCHEME,
-    as_json: JsonFlag = False,
-) -> None:
-    """Provision and verify an emulated board, then turn an impostor away."""
-    from ibi_tools._demo import demo
-    from ibi_tools.cli._keys import label, verdict_line
-
-    seen = demo(board, scheme)
-    say = note if as_json else print
-    say(f"A new key centre ({scheme}) issued a key for {label(seen.key)}.")
-    say(f"Provisioned the emulated board {board}: {seen.runtime}, {seen.backend} code.")
-    say("The verifier holds only trust.json.\n")
-    steps = zip(("lock", "commit", "challenge", "response"), seen.honest.messages, strict=False)
-    for number, (step, message) in enumerate(steps):
-        arrow = "<-" if number % 2 else "->"
-        start = f"{message[:12].hex()}..." if message else "(this scheme has none)"
-        say(f"  verifier {arrow} board  {step:<9} {len(message):3} bytes  {start}")
-    say(f"\n{verdict_line(seen.honest)}")
-    say("An impostor replays that run.")
-    say(verdict_line(seen.impostor))
-    if as_json:
-        about = {"runtime": seen.runtime, "backend": seen.backend}
-        print_json({**seen.honest.as_json(), **about})
-    raise typer.Exit(0 if seen.honest.accepted and not seen.impostor.accepted else 1)

@@ -18,6 +18,7 @@ from ibi_tools.cli._options import (
     PassphraseFile,
     PortName,
     Rts,
+    Sign,
 )
 from ibi_tools.cli._output import JsonFlag, note, print_json
 from ibi_tools.cli._upkeep import Folder, future, has_passed, open_centre
@@ -45,13 +46,16 @@ def issue(
     serial: Annotated[
         int | None, typer.Option(metavar="N", help="Issue this earlier key again.")
     ] = None,
+    sign: Sign = None,
     passphrase_file: PassphraseFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write the key for a name to a private file."""
     from ibi_tools.cli import _keys
 
-    _save(_keys.issue(folder, passphrase_file, name, expires, serial), out, as_json)
+    _save(
+        _keys.issue(open_centre(folder, passphrase_file, sign), name, expires, serial), out, as_json
+    )
 
 
 @app.command()
@@ -60,11 +64,12 @@ def reissue(
     name: _Name,
     out: _KeyFile,
     serial: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
+    sign: Sign = None,
     passphrase_file: PassphraseFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write the same key again, for a board that was wiped."""
-    _save(open_centre(folder, passphrase_file).reissue(name, serial), out, as_json)
+    _save(open_centre(folder, passphrase_file, sign).reissue(name, serial), out, as_json)
 
 
 @app.command()
@@ -80,6 +85,7 @@ def batch(
     ] = False,
     date_order: DateOrder = None,
     encoding: Encoding = None,
+    sign: Sign = None,
     passphrase_file: PassphraseFile = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -89,7 +95,7 @@ def batch(
     from ibi_tools.cli._progress import progress_bar
     from ibi_tools.devices import read_devices
 
-    centre = open_centre(folder, passphrase_file)
+    centre = open_centre(folder, passphrase_file, sign)
     order = cast(Literal["dmy", "mdy"] | None, date_order)  # read_devices checks it
     devices = read_devices(
         file,
@@ -187,6 +193,7 @@ def rotate(
     context: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The context that the board has.")
     ] = None,
+    sign: Sign = None,
     passphrase_file: PassphraseFile = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each step.")] = 20,
     baud: Baud = 115200,
@@ -205,7 +212,7 @@ def rotate(
             "Give one of: --port PORT [--context TEXT] [--expires DATE]; "
             "--out FILE [--expires DATE]; --proved N."
         )
-    centre = open_centre(folder, passphrase_file)
+    centre = open_centre(folder, passphrase_file, sign)
     moment: datetime | Literal["same"] | None = "same" if expires is None else future(expires)
     if out is not None:
         key, revoked = centre.begin_rotation(name, moment), []

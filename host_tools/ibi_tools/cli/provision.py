@@ -14,8 +14,10 @@ from ibi_tools.cli._options import (
     Expires,
     PassphraseFile,
     Rts,
+    Sign,
 )
 from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.cli._upkeep import open_centre
 from ibi_tools.errors import InputError
 
 _SMALL = "The board has the small module, which needs less RAM and is slower. See --no-small."
@@ -73,6 +75,7 @@ def provision(
     date_order: DateOrder = None,
     encoding: Encoding = None,
     expires: Expires = None,
+    sign: Sign = None,
     context: Context = None,
     replace_key: Annotated[
         bool, typer.Option("--replace-key", help="Replace a key that the board holds.")
@@ -98,6 +101,10 @@ def provision(
     from ibi_tools.port import Port
     from ibi_tools.provision import provision
 
+    if sign and not kgc:
+        raise InputError(
+            "--sign needs --kgc. For key files, give it to `ibi kgc issue` or `batch`."
+        )
     if names is None and (date_order or encoding):
         raise InputError("--date-order and --encoding describe a list. Give --watch and --list.")
     if watch:
@@ -108,7 +115,9 @@ def provision(
             raise InputError(
                 "--watch takes neither --key nor --replace-key: each is for one board."
             )
-        source, folder = _line.key_source(kgc, keys, passphrase_file)
+        source, folder = _line.key_source(
+            open_centre(kgc, passphrase_file, sign) if kgc else None, keys
+        )
         line = Line(
             job or folder / "job",
             _line.names(names, name, date_order, encoding),
@@ -136,7 +145,7 @@ def provision(
     with Port(ports[0] if ports else None, baud=baud, dtr=dtr, rts=rts) as opened:
         if key is None:  # only now, so that a mistyped port leaves nothing in the registry
             assert kgc is not None and name is not None
-            key = _keys.issue(kgc, passphrase_file, name, expires)
+            key = _keys.issue(open_centre(kgc, passphrase_file, sign), name, expires)
         done = provision(
             opened,
             key,
@@ -154,6 +163,9 @@ def provision(
             print(f"{done.code.capitalize()} the code on {opened.name}; it passed its self-test.")
         holds = "now holds" if done.key_written else "already held"
         print(f"{opened.name} {holds} the key for {_keys.label(key)}, and has proved it.")
+    if key.signing:
+        helpers = " Its helpers need `ibi kgc helpers`." * (key.signing.scheme.name != "schnorr")
+        note(f"It signs with {key.signing.scheme.name}.{helpers}")
     _keys.warn_if_expired(key)
     if done.small and small is None and done.code in ("installed", "upgraded"):
         note(_SMALL)

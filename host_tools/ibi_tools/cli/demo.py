@@ -1,0 +1,65 @@
+"""`ibi demo`."""
+
+from typing import Annotated, NoReturn
+
+import typer
+
+from ibi_tools.cli._options import DEFAULT_SCHEME, SchemeName, Sign
+from ibi_tools.cli._output import JsonFlag, note, print_json
+
+
+def demo(
+    board: Annotated[
+        str, typer.Option("--board", metavar="BOARD", help="An emulated board; see `ibi boards`.")
+    ] = "virtual",
+    scheme: SchemeName = DEFAULT_SCHEME,
+    esem: Annotated[
+        bool, typer.Option("--esem", help="Show signed readings, with three helpers.")
+    ] = False,
+    sign: Sign = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Provision and verify an emulated board, then turn an impostor away."""
+    if esem or sign:
+        _signed_readings(board, scheme, sign or "direct", as_json)
+    from ibi_tools._demo import demo
+    from ibi_tools.cli._keys import label, verdict_line
+
+    seen = demo(board, scheme)
+    say = note if as_json else print
+    say(f"A new key centre ({scheme}) issued a key for {label(seen.key)}.")
+    say(f"Provisioned the emulated board {board}: {seen.runtime}, {seen.backend} code.")
+    say("The verifier holds only trust.json.\n")
+    steps = zip(("lock", "commit", "challenge", "response"), seen.honest.messages, strict=False)
+    for number, (step, message) in enumerate(steps):
+        arrow = "<-" if number % 2 else "->"
+        start = f"{message[:12].hex()}..." if message else "(this scheme has none)"
+        say(f"  verifier {arrow} board  {step:<9} {len(message):3} bytes  {start}")
+    say(f"\n{verdict_line(seen.honest)}")
+    say("An impostor replays that run.")
+    say(verdict_line(seen.impostor))
+    if as_json:
+        about = {"runtime": seen.runtime, "backend": seen.backend}
+        print_json({**seen.honest.as_json(), **about})
+    raise typer.Exit(0 if seen.honest.accepted and not seen.impostor.accepted else 1)
+
+
+def _signed_readings(board: str, scheme: str, variant: str, as_json: bool) -> NoReturn:
+    from ibi_tools._listener import address_text
+    from ibi_tools.cli.signing import line
+    from ibi_tools.signing._demo import demo
+
+    seen = demo(board, scheme, variant)
+    say, code = note if as_json else print, seen.provisioned
+    say(f"Enrolled the emulated board {board} for {variant}: {code.runtime}, {code.backend} code.")
+    say(f"Three helper processes listen at {', '.join(map(address_text, seen.helpers))}.\n")
+    say("\n".join(map(line, seen.honest)))
+    say(f"\nSomeone alters the last reading.\n{line(seen.altered)}")
+    say(f"Someone sends it again.\n{line(seen.replayed)}")
+    honest = len(seen.honest) == 3 and all(seen.honest)
+    if as_json:
+        about = {"scheme": scheme, "port": seen.port, "runtime": code.runtime}
+        reasons = {"altered": seen.altered.reason, "replayed": seen.replayed.reason}
+        verdict = {**seen.honest[-1].as_json(), "accepted": honest, "readings": len(seen.honest)}
+        print_json({**verdict, **about, "backend": code.backend, **reasons})
+    raise typer.Exit(0 if honest and not (seen.altered or seen.replayed) else 1)

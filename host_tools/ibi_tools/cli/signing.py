@@ -1,0 +1,197 @@
+"""`ibi readings`, `ibi verify-signature`, `ibi helper serve` and `ibi kgc helpers`."""
+
+import contextlib
+import itertools
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ibi_tools.cli._options import (
+    Baud,
+    Context,
+    Dtr,
+    Expect,
+    PassphraseFile,
+    Pins,
+    PortName,
+    Rts,
+    TrustFiles,
+)
+from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.cli._upkeep import Folder, open_centre
+from ibi_tools.errors import InputError
+
+if TYPE_CHECKING:
+    from ibi_tools.signing import Signed
+
+helper_app = typer.Typer(help="Run one of ESEM's three helpers.", no_args_is_help=True)
+
+_MAX_MESSAGE = 64 * 2**20
+_Helpers = Annotated[
+    list[str] | None,
+    typer.Option("--helper", metavar="HOST:PORT", help="Three times, for all but schnorr."),
+]
+_Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For the helpers' answers.")]
+
+
+def readings(
+    trust: TrustFiles,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="A board's saved output.")
+    ] = None,
+    port: PortName = None,
+    helpers: _Helpers = None,
+    pin: Pins = None,
+    expect: Expect = None,
+    count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Stop after N readings.")
+    ] = None,
+    seen: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The record against replays.")
+    ] = None,
+    timeout: _Timeout = 5,
+    baud: Baud = 115200,
+    dtr: Dtr = True,
+    rts: Rts = True,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
+) -> None:
+    """Verify a stream of signed readings. Exit status 1 if any is rejected."""
+    from ibi_tools import signing
+    from ibi_tools._listener import parse_address
+    from ibi_tools.cli._running import until_stopped
+    from ibi_tools.port import Port
+    from ibi_tools.trust_store import TrustStore
+
+    if file and port:
+        raise InputError("Give a FILE or a --port, not both.")
+    addresses = [parse_address(each) for each in helpers or ()]
+    store = TrustStore(trust, pins=pin or (), on_error=lambda error: note(str(error)))
+    accepted = rejected = 0
+    with contextlib.ExitStack() as stack:
+        source = file or stack.enter_context(Port(port, baud=baud, dtr=dtr, rts=rts))
+        verdicts = signing.readings(
+            source, store, helpers=addresses, expect=expect, seen=seen, timeout=timeout
+        )
+        with until_stopped(), contextlib.closing(verdicts):
+            for signed in itertools.islice(verdicts, count):
+                accepted, rejected = accepted + bool(signed), rejected + (not signed)
+                print(json.dumps(_reading_json(signed)) if as_json else line(signed), flush=True)
+    note(f"{accepted:,} accepted, {rejected:,} rejected.")
+    raise typer.Exit(1 if rejected else 0)
+
+
+def verify_signature(
+    message: Annotated[Path, typer.Argument(metavar="FILE", help="The very bytes signed.")],
+    signature: Annotated[str, typer.Option(metavar="HEX", help="From the board's sign().")],
+    header: Annotated[str, typer.Option(metavar="HEX", help="From the board's header().")],
+    trust: TrustFiles,
+    helpers: _Helpers = None,
+    pin: Pins = None,
+    expect: Expect = None,
+    context: Context = None,
+    timeout: _Timeout = 5,
+    as_json: JsonFlag = False,
+) -> None:
+    """Verify one signature. Exit status 0 accepted, 1 rejected, 3 a helper failed."""
+    from ibi_tools import signing
+    from ibi_tools._files import read_limited
+    from ibi_tools._listener import parse_address
+    from ibi_tools.trust_store import TrustStore
+
+    signed = signing.verify_signature(
+        _from_hex("--header", header),
+        read_limited(message, _MAX_MESSAGE, "message"),
+        _from_hex("--signature", signature),
+        TrustStore(trust, pins=pin or ()),
+        helpers=[parse_address(each) for each in helpers or ()],
+        expect=expect,
+        context=context or "",
+        timeout=timeout,
+    )
+    if as_json:
+        print_json(signed.as_json())
+    (note if as_json else print)(line(signed))
+    raise typer.Exit(0 if signed else 1)
+
+
+@helper_app.command()
+def serve(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="One of `ibi kgc helpers`' files.")],
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Default: 127.0.0.1:8061, 8062 or 8063.")
+    ] = None,
+) -> None:
+    """Answer verifiers until Ctrl-C. The first line is "listening: HOST:PORT"."""
+    from ibi_tools._listener import address_text, parse_address
+    from ibi_tools.cli._running import until_stopped
+    from ibi_tools.signing import Helper
+
+    address = None if listen is None else parse_address(listen)
+    kept = "The last good version stays in use."
+    with until_stopped(), Helper(file, address, on_error=lambda e: note(f"{e} {kept}")) as helper:
+        print(f"listening: {address_text(helper.address)}", flush=True)
+        helper.run()
+
+
+def helpers(
+    folder: Folder,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the three files go.")],
+    sign: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VARIANT", help="Only for this one; may be repeated."),
+    ] = None,
+    passphrase_file: PassphraseFile = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the three helpers' files, for every key so far."""
+    from ibi_tools.cli._progress import progress_bar
+    from ibi_tools.signing import write_helper_files
+
+    centre = open_centre(folder, passphrase_file)
+    with progress_bar("Deriving seeds", sum(not key.revoked for key in centre.issued())) as advance:
+        paths = write_helper_files(centre, out, sign or (), progress=advance)
+    if as_json:
+        print_json({"files": list(map(str, paths))})
+    else:
+        print(f"Wrote {', '.join(map(str, paths))}. Give each helper one, and keep no copy.")
+
+
+def line(signed: "Signed") -> str:
+    from ibi_tools._text import printable
+
+    who = f'"{printable(signed.name)}" (serial {signed.serial})' if signed.name else "a stranger"
+    if signed.sequence is not None:
+        who = f"reading {signed.sequence} of {who}"
+    if not signed:
+        return f"Rejected ({signed.reason}): {who}. {signed.explanation}"
+    if signed.sequence is None or signed.data is None:
+        return f"Accepted: signed by {who}, with {signed.variant}."
+    text, gap = _text(signed.data), f", after {signed.missed:,} missed" if signed.missed else ""
+    return f"Accepted: {who}{gap}: {signed.data.hex() if text is None else repr(text)}"
+
+
+def _reading_json(signed: "Signed") -> dict[str, object]:
+    data = signed.data
+    return {
+        **signed.as_json(),
+        "sequence": signed.sequence,
+        "missed": signed.missed,
+        "data": None if data is None else data.hex(),
+        "text": None if data is None else _text(data),
+    }
+
+
+def _text(data: bytes) -> str | None:
+    with contextlib.suppress(UnicodeError):
+        if "".join((text := data.decode()).split()).isprintable():
+            return text
+    return None
+
+
+def _from_hex(option: str, text: str) -> bytes:
+    try:
+        return bytes.fromhex(text.strip().lower().removeprefix("0x").replace(":", ""))
+    except ValueError:
+        raise InputError(f"{option} is not hexadecimal. Give what .hex() prints.") from None

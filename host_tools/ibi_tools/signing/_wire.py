@@ -1,0 +1,69 @@
+"""What a verifier and a helper say over TCP. docs/signatures.md has the layout."""
+
+import hashlib
+import socket
+import struct
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+MAGIC = b"IBH1"
+MAX_QUESTIONS = 1024
+NO_SEED = bytes(32)  # the neutral element, which no share is
+
+_HEAD = struct.Struct(">B32s16sB")
+_MAX_BODY = MAX_QUESTIONS * (_HEAD.size + 140)
+
+
+class Question(NamedTuple):
+    tag: int
+    mpk: bytes
+    x: bytes
+    identity: bytes
+
+
+def pack_request(questions: Sequence[Question]) -> bytes:
+    body = b"".join(_HEAD.pack(*each[:3], len(each.identity)) + each.identity for each in questions)
+    return MAGIC + struct.pack(">I", len(body)) + body
+
+
+def receive_request(line: socket.socket, deadline: float) -> bytes:
+    head = receive(line, 8, deadline)
+    size = int.from_bytes(head[4:])
+    if head[:4] != MAGIC or size > _MAX_BODY:
+        raise ValueError("it is no request of this version")
+    return head + receive(line, size, deadline)
+
+
+def parse_request(request: bytes) -> list[Question]:
+    questions: list[Question] = []
+    at = 8
+    while at + _HEAD.size <= len(request) and len(questions) < MAX_QUESTIONS:
+        tag, mpk, x, size = _HEAD.unpack_from(request, at)
+        at += _HEAD.size + size
+        questions.append(Question(tag, mpk, x, request[at - size : at]))
+    if at != len(request):
+        raise ValueError("the request is malformed")
+    return questions
+
+
+def reply_size(questions: int) -> int:
+    return len(MAGIC) + 1 + 32 * questions + 64
+
+
+def signed_part(request: bytes, reply: bytes) -> bytes:
+    """Covers each question's mpk, identity and x, the helper's number, and its shares."""
+    return b"ibi1/helper\0" + hashlib.sha512(request).digest() + reply
+
+
+def receive(line: socket.socket, size: int, deadline: float) -> bytes:
+    """One deadline for it all, so that a trickle cannot hold the connection."""
+    data = bytearray()
+    while len(data) < size:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        line.settimeout(left)
+        if not (more := line.recv(min(size - len(data), 65_536))):
+            raise ConnectionResetError(0, "it hung up")
+        data += more
+    return bytes(data)

@@ -1,0 +1,54 @@
+"""A stream of signed readings, in frames whose reference is the stream's id. For both ends."""
+
+import struct
+
+from lib_ibi import frames, signatures
+from lib_ibi._errors import Rejected
+from lib_ibi._identity import check_identity
+from lib_ibi._schemes import Scheme
+
+ASK_HEADER = 0x07
+HEADER = ASK_HEADER | frames.REPLY
+READING = 0x88
+
+MAX_DATA = 1024
+MAX_PAYLOAD = 4 + MAX_DATA + 64
+MAX_SEQUENCE = 0x3FFFFFFF  # so that it is never a long integer
+RESERVED = b"\x08readings"
+
+
+def context(stream: bytes) -> bytes:
+    """So a reading counts in its own stream alone, and no other signature counts as a reading."""
+    return RESERVED + stream
+
+
+def pack_header(signer: signatures.Signer) -> bytes:
+    centre = frames.centre_id(signer.variant, signer.mpk)
+    return signer.variant._tag + centre + signer.u + signer.identity
+
+
+def parse_header(payload: bytes) -> tuple[Scheme, bytes, bytes, bytes]:
+    """(variant, centre id, U, identity) as they are claimed, or Rejected."""
+    check_identity(payload[41:])
+    for variant in signatures.VARIANTS.values():
+        if variant.tag == payload[0]:
+            return variant, payload[1:9], payload[9:41], payload[41:]
+    raise Rejected("its kind of signature is unknown")
+
+
+def pack_reading(signer: signatures.Signer, sequence: int, data: bytes) -> bytes:
+    message = struct.pack(">I", sequence) + data
+    return message + signer.sign(message)
+
+
+def split_reading(variant: Scheme, payload: bytes) -> tuple[bytes, bytes]:
+    """(the signed message, its signature), or Rejected."""
+    end = len(payload) - signatures._size(variant)
+    if end < 4:
+        raise Rejected("the reading is too short")
+    return payload[:end], payload[end:]
+
+
+def parse_message(message: bytes) -> tuple[int, bytes]:
+    """(sequence number, data)"""
+    return struct.unpack_from(">I", message)[0], message[4:]

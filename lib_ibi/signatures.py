@@ -1,0 +1,147 @@
+"""Identity-based signatures: Schnorr's, and ESEM's, whose signer does no curve arithmetic.
+
+A board that only identifies itself never loads this. docs/signatures.md has the bytes.
+"""
+
+import os
+import struct
+
+from lib_ibi._errors import Rejected
+from lib_ibi._group import group
+from lib_ibi._locks import Lock, draw
+from lib_ibi._schemes import ZERO, Scheme, check_context, check_points, wipe_all
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from lib_ibi._locks import Random
+
+__all__ = ["VARIANTS", "Signer", "Verifier"]
+
+# Keys as for identification, each kind under its own tag and so its own master key.
+VARIANTS = {
+    name: Scheme(tag, name, scalars=1, points=1, lock=Lock())
+    for tag, name in enumerate(("schnorr", "esem", "esem2", "direct"), 7)
+}
+_SCHNORR = VARIANTS["schnorr"]
+_HELPERS = 3
+
+
+def _size(variant: Scheme) -> int:
+    return 64 if variant is _SCHNORR else 48
+
+
+def _session(variant: Scheme, mpk: bytes, identity: bytes, u: bytes, context: bytes) -> bytes:
+    if VARIANTS.get(variant.name) is not variant:
+        raise Rejected("a key for identification must not sign")
+    variant._check_public(mpk, identity)
+    check_context(context)
+    return bytes(group.h32(b"signer", variant._tag, mpk, identity, u, context))
+
+
+def _field(message: bytes) -> bytes:
+    """A copy that nothing can change between two hashes. Its length tells the two forms apart."""
+    return bytes(message) if len(message) <= 32 else group.sha512(message)
+
+
+def _helper_seed(variant: Scheme, s: bytes | bytearray, j: int) -> bytearray:
+    return group.h32(b"helper seed", s, variant._tag, bytes((j,)))
+
+
+def _share_keys(variant: Scheme, z: bytes | bytearray) -> list[bytearray]:
+    """The PRF has a key for each of its uses."""
+    labels = (b"share",) if variant.name == "direct" else (b"indices", b"table")
+    return [group.h32(label, z) for label in labels]
+
+
+class Signer:
+    """`sign(message)` never gives two messages one nonce, whatever `random` returns.
+
+    `u` is the public half of the key, which a verifier needs beside the identity.
+    """
+
+    def __init__(
+        self,
+        variant: Scheme,
+        mpk: bytes,
+        identity: bytes,
+        usk: bytes | bytearray,
+        context: bytes = b"",
+        random: "Random | None" = None,
+    ) -> None:
+        fresh = bytes(draw(random or os.urandom, 16))
+        (s,), self.u = variant._split_key(usk)
+        self.variant, self.mpk, self.identity = variant, bytes(mpk), bytes(identity)
+        self._sid = _session(variant, mpk, identity, self.u, context)
+        k = group.h32(b"signer key", s, self._sid)
+        if variant is _SCHNORR:
+            self._secrets, self._fresh, self._count = [s, k], fresh[4:], 0
+            self._native = None
+            return
+        from lib_ibi._esem import esem
+
+        seeds = [_helper_seed(variant, s, j) for j in range(_HELPERS)]
+        keys = [key for z in seeds for key in _share_keys(variant, z)]
+        self._secrets = [esem.new(variant.tag, s, k, self._sid, fresh, keys)]
+        self._native = esem.sign
+        wipe_all([s, k] + seeds + keys)  # noqa: RUF005
+
+    def sign(self, message: bytes) -> bytes:
+        if self._native:
+            return self._native(self._secrets[0], message)
+        s, k = self._secrets
+        self._count = (self._count + 1) & 0x3FFFFFFF
+        m = _field(message)
+        r = group.hs(b"r", k, struct.pack("<I", self._count) + self._fresh, m)
+        commitment = group.base_mult(r)
+        sigma = group.scalar_mul_add(group.hs(b"e", self._sid, commitment, m), s, r)
+        group.wipe(r)
+        return commitment + sigma
+
+    def wipe(self) -> None:
+        """Erase the key from RAM. `sign` then raises."""
+        secrets, self._secrets = self._secrets, []
+        wipe_all(secrets)
+
+
+class Verifier:
+    """Checks one signer's signatures. `schnorr` runs on boards too; the others need a host."""
+
+    def __init__(
+        self, variant: Scheme, mpk: bytes, identity: bytes, u: bytes, context: bytes = b""
+    ) -> None:
+        check_points(u, 32, "the signer's key")
+        self._sid = _session(variant, mpk, identity, u, context)
+        self._variant, self._k = variant, variant._public_key(mpk, identity, u, 0)
+
+    def check(self, message: bytes, signature: bytes, shares: "Sequence[bytes]" = ()) -> None:
+        """Returns only if the signature holds.
+
+        `shares` are the three helpers' points for its first 16 bytes. Whoever chooses one of them
+        can forge, so they must have been authenticated.
+        """
+        signature = bytes(signature)
+        if len(signature) != _size(self._variant):
+            raise Rejected("the signature has the wrong length")
+        head, sigma = signature[:-32], signature[-32:]
+        if not group.scalar_is_canonical(sigma):
+            raise Rejected("the signature holds an invalid scalar")
+        if self._variant is _SCHNORR:
+            # σG − e·K must be R.
+            e = group.scalar_sub(ZERO, group.hs(b"e", self._sid, head, _field(message)))
+            commitment = head
+        else:
+            # σG + e·K must be the sum of the shares.
+            from lib_ibi._esem_sodium import challenge
+
+            if len(shares) != _HELPERS:
+                raise ValueError("this variant needs a share from each of the three helpers")
+            e = challenge(self._sid, message, head)
+            check_points(b"".join(shares), 32 * _HELPERS, "a share")
+            commitment = group.point_add(group.point_add(shares[0], shares[1]), shares[2])
+        if (
+            commitment == ZERO
+            or group.multi_mult_vartime((sigma, e), (group.G, self._k)) != commitment
+        ):
+            raise Rejected("the signature is wrong")
