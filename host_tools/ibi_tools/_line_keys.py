@@ -20,11 +20,12 @@ class CentreKeys:
 
     def __init__(self, centre: KeyCentre) -> None:
         self._centre = centre
-        with centre._changing():  # a wrong passphrase shows now, not at the first board
-            pass
+        with centre._changing() as ledger:  # a wrong passphrase shows now, not at the first board
+            self._revoked = list(ledger.revoked)
 
     def problems(self, devices: Iterable[Device]) -> Problems:
-        latest = {key.name: key for key in self._centre.issued()}
+        latest = {name: Issued(name, 0, None, True) for name in self._revoked}  # even if unlisted
+        latest |= {key.name: key for key in self._centre.issued()}
         found = ((d.line, d.name in latest and _unfit(latest[d.name], d.expires)) for d in devices)
         return [(line, problem) for line, problem in found if problem]
 

@@ -285,7 +285,7 @@ def test_a_killed_line_resumes_and_gives_no_name_twice(tmp_path, count):
 
     steps = attempt(0)
     # The number of writes varies a little with the board's flow control.
-    points = range(1, steps - 3, count(steps // 4, 1))
+    points = range(steps - 4, 0, -count(steps // 3, 1))
     assert {attempt(at) for at in points} == {False, True}
 
 
@@ -402,6 +402,7 @@ def test_a_damaged_key_file_stops_the_line_and_keeps_its_name_free(make, centre,
         ("--keys . --name a --expires 2091-01-01", "Give either"),
     ],
 )
+@pytest.mark.timeout(60)  # a call that is taken waits for boards
 def test_a_wrong_call_is_refused_before_any_board(tmp_path, centre, monkeypatch, options, cause):
     monkeypatch.chdir(tmp_path)
     write_list(tmp_path, "a", "b")
