@@ -13,7 +13,9 @@ class Fleet:
     def __init__(self, folder, stack):
         self.folder, self._stack = folder, stack
         self.centre = Centre.new(folder / "kgc")
-        self.keys = {name: self.issue(name, name) for name in ("direct", "esem", "esem2", "schnorr")}
+        self.keys = {
+            name: self.issue(name, name) for name in ("direct", "esem", "esem2", "schnorr")
+        }
         self.files = self.export()
         self.helpers = [self.serve(file) for file in self.files]
 

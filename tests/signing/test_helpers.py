@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ibi_tools.errors import InputError, LinkError
-from ibi_tools.signing import _client, _helper, _wire, readings, verify_signature
+from ibi_tools.errors import InputError
+from ibi_tools.signing import _helper, _wire, readings, verify_signature
 from ibi_tools.signing._seeds import Seeds
 from ibi_tools.trust import Trust
 from lib_ibi._readings import pack_header
@@ -69,7 +69,9 @@ def test_names_expiry_and_revocation_count_as_for_identification(fleet, new_flee
     fleet.centre.revoke("direct")
     assert reason(key) == "revoked"
     fleet.export()  # the running helpers read it
-    assert (reason(key), reason(late)) == ("revoked", "expired") and verify(fleet, new).json["accepted"]
+    assert (reason(key), reason(late)) == ("revoked", "expired") and verify(fleet, new).json[
+        "accepted"
+    ]
 
 
 def test_a_helper_holds_only_its_own_seeds_in_a_private_file(fleet):
@@ -128,7 +130,9 @@ def test_all_three_are_asked_at_once_and_in_batches(fleet, tmp_path):
     barrier = threading.Barrier(3, timeout=30)
 
     def patient(file):
-        return impostor(lambda request: (barrier.wait(), _helper.answer(Seeds.load(file), request))[1])
+        return impostor(
+            lambda request: (barrier.wait(), _helper.answer(Seeds.load(file), request))[1]
+        )
 
     lines = stream_lines(fleet.keys["direct"], *[b"1"] * 50) + stream_lines(
         fleet.keys["esem"], b"2", stream=b"stream-2"
@@ -136,7 +140,9 @@ def test_all_three_are_asked_at_once_and_in_batches(fleet, tmp_path):
     (tmp_path / "saved").write_bytes(b"".join(lines))
     with contextlib.ExitStack() as stack:
         helpers = [stack.enter_context(patient(file)) for file in fleet.files]
-        verdicts = list(readings(tmp_path / "saved", fleet.centre.trust, helpers=helpers, timeout=60))
+        verdicts = list(
+            readings(tmp_path / "saved", fleet.centre.trust, helpers=helpers, timeout=60)
+        )
     assert len(verdicts) == 51 and all(verdicts)
 
 
@@ -144,16 +150,23 @@ def test_a_helper_outlives_junk_and_a_bad_new_file(fleet):
     errors = []
     address = fleet.serve(fleet.files[0], on_error=errors.append)
     for junk in (b"GET / HTTP/1.0\r\n\r\n", b"IBH1\xff\xff\xff\xff", b"IBH1\0\0\0\1x"):
-        with socket.create_connection(address, 30) as line, contextlib.suppress(ConnectionResetError):
+        with (
+            socket.create_connection(address, 30) as line,
+            contextlib.suppress(ConnectionResetError),
+        ):
             line.sendall(junk)
             assert line.recv(99) == b""
     fleet.files[0].write_text("{}")
-    assert verify(fleet, fleet.keys["direct"], helpers=[address, *fleet.helpers[1:]]).json["accepted"]
+    assert verify(fleet, fleet.keys["direct"], helpers=[address, *fleet.helpers[1:]]).json[
+        "accepted"
+    ]
     assert len(errors) == 1
 
 
 def test_wrong_calls_are_refused(fleet, new_fleet):
-    assert "three times" in verify(fleet, fleet.keys["esem"], helpers=fleet.helpers[:2], status=2).err
+    assert (
+        "three times" in verify(fleet, fleet.keys["esem"], helpers=fleet.helpers[:2], status=2).err
+    )
     export = "kgc", "helpers", fleet.centre.folder, "--out"
     assert "another key centre's" in ibi(*export, new_fleet().files[0].parent, status=2).err
     assert "no helpers" in ibi(*export, fleet.folder / "x", "--sign", "schnorr", status=2).err

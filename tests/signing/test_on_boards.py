@@ -90,7 +90,9 @@ def test_a_board_that_only_identifies_itself_loads_none_of_this(fleet):
         board.repl.interrupt()
         loaded = board.value("list(sys.modules)")
         assert "lib_ibi._prover" in loaded
-        assert not [m for m in loaded for word in ("sign", "esem", "reading", "extras") if word in m]
+        assert not [
+            m for m in loaded for word in ("sign", "esem", "reading", "extras") if word in m
+        ]
 
 
 def test_enrolment_comes_through_every_command_and_outlasts_rotation(fleet, tmp_path):
