@@ -1,2 +1,38 @@
 # Every module in this folder: pass this file as USER_C_MODULES.
 include(${CMAKE_CURRENT_LIST_DIR}/ristretto255/micropython.cmake)
+
+# An optional module links against ristretto255's objects, and is built in the same way.
+# docs/native-module.md says what its folder holds.
+function(ibi_optional_module folder)
+    get_filename_component(name ${folder} NAME)
+    set(build ${R255_BUILD}/${name})
+    execute_process(COMMAND ${Python3_EXECUTABLE} ${folder}/generate_${name}.py ${build}
+                    RESULT_VARIABLE failed)
+    if(failed)
+        message(FATAL_ERROR "${name}: generate_${name}.py failed")
+    endif()
+    file(GLOB_RECURSE inputs ${folder}/*.py ${folder}/cflags.txt)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
+
+    file(GLOB sources ${folder}/src/*.c)
+    list(APPEND sources ${build}/${name}_tables.c ${build}/${name}_kernels.S)
+    file(STRINGS ${R255_DIR}/cflags.txt flags)
+    if(EXISTS ${folder}/cflags.txt)
+        file(STRINGS ${folder}/cflags.txt own_flags)
+        string(APPEND flags " ${own_flags}")
+    endif()
+    string(APPEND flags " -fno-lto -I${folder}/src -I${R255_DIR}/src")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_FLAGS ${flags})
+
+    add_library(usermod_${name} INTERFACE)
+    target_sources(usermod_${name} INTERFACE ${folder}/binding.c)
+    add_library(${name}_arithmetic INTERFACE)
+    target_sources(${name}_arithmetic INTERFACE ${sources})
+    target_link_libraries(usermod INTERFACE usermod_${name} $<1:${name}_arithmetic>)
+endfunction()
+
+file(GLOB IBI_GENERATORS ${CMAKE_CURRENT_LIST_DIR}/*/generate_*.py)
+foreach(generator ${IBI_GENERATORS})
+    get_filename_component(IBI_FOLDER ${generator} DIRECTORY)
+    ibi_optional_module(${IBI_FOLDER})
+endforeach()

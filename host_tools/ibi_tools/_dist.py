@@ -10,7 +10,8 @@ from pathlib import Path
 from ibi_tools import _paths
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import read_tree
-from ibi_tools._payload import folder_name, payload, write_prebuilt, write_tree
+from ibi_tools._native import OPTIONAL
+from ibi_tools._payload import folder_name, native, payload, write_prebuilt, write_tree
 from ibi_tools._process import run, say
 from ibi_tools.errors import BuildError
 
@@ -38,10 +39,10 @@ def write_wheel(folder: Path) -> Path:
         return Path(shutil.move(built, folder / built.name))
 
 
-def write_mip(folder: Path, architecture: str) -> Path:
-    """The package.json of a package whose files lie beside it."""
-    package = folder / folder_name(architecture)
-    files = payload(architecture)
+def write_mip(folder: Path, architecture: str, module: str | None = None) -> Path:
+    """The package.json of a package whose files lie beside it: the main one, or a module's."""
+    package = folder / (folder_name(architecture) + (f"_{module}" if module else ""))
+    files = native(architecture, module=module) if module else payload(architecture)
     version = tomllib.loads((_CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
     index = {"version": version, "urls": [[name, name] for name in files]}
     shutil.rmtree(package, ignore_errors=True)
@@ -53,7 +54,8 @@ if __name__ == "__main__":
     try:
         print(write_wheel(Path(sys.argv[1])))
         for each in ARCHITECTURES:
-            print(write_mip(Path(sys.argv[1]) / "mip", each))
+            for extra in (None, *OPTIONAL):
+                print(write_mip(Path(sys.argv[1]) / "mip", each, extra))
     except BuildError as error:
         say(str(error))
         sys.exit(error.exit_status)

@@ -1,4 +1,4 @@
-"""The native module as a .mpy, which stock MicroPython can import."""
+"""A native module as a .mpy, which stock MicroPython can import."""
 
 import shutil
 import sys
@@ -7,16 +7,19 @@ from pathlib import Path
 from ibi_tools import _micropython, _system
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import Input, cached
-from ibi_tools._native import MODULE, module_words
+from ibi_tools._layout import NATIVE
+from ibi_tools._native import MODULE, OPTIONAL, check_module, module_words
+from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools._process import output, run
 from ibi_tools.errors import InputError
 
-_NAME = "ristretto255.mpy"
 _LINKER = Path(__file__).with_name("_mpy_ld.py")
 
 
-def build_module(architecture: str, *, small: bool = False) -> Path:
-    """ristretto255.mpy for one of MicroPython's architectures. `small` trades speed for memory."""
+def build_module(architecture: str, *, small: bool = False, module: str = NATIVE) -> Path:
+    """MODULE.mpy for one of MicroPython's architectures. `small` trades speed for memory."""
+    check_module(module, small=small)
+    name, source = f"{module}.mpy", NATIVE_MODULES / module
     target = ARCHITECTURES.get(architecture.lower())
     if not target:
         names = ", ".join(ARCHITECTURES)
@@ -27,19 +30,20 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
     def make(folder: Path) -> None:
         tree, objects = _micropython.source(), folder / "objects"
         objects.mkdir()
-        binding, names = MODULE / "binding.c", objects / "names.h"
+        binding, names = source / "binding.c", objects / "names.h"
         linker = [sys.executable, "-BP", str(_LINKER), str(tree / "tools"), "--arch", target.name]
-        run(f"Building {_NAME} for {target.name}", [*linker, "--preprocess", "-o", names, binding])
+        run(f"Building {name} for {target.name}", [*linker, "--preprocess", "-o", names, binding])
         # What py/dynruntime.mk passes, less its -Os and its choice of CPU.
         loadable = [
             *("-c", "-fpic", "-fno-common", "-U_FORTIFY_SOURCE", "-DNDEBUG", "-DNO_QSTR"),
             *("-DMICROPY_ENABLE_DYNRUNTIME", f"-DMP_CONFIGFILE=<{names}>", f"-isystem{tree}"),
         ]
-        run("  compiling", [*compiler, *loadable, *module_words(small=small)], cwd=objects)
+        words = module_words(small=small, module=module, alone=True)
+        run("  compiling", [*compiler, *loadable, *words], cwd=objects)
         binding_flags = ["-Os", "-Wall", "-Wextra", "-Werror", "-fno-stack-protector"]
         run("  and the binding", [*compiler, *loadable, *binding_flags, binding], cwd=objects)
         files = sorted(objects.glob("*.o"))
-        run("  linking", [*linker, "--qstrs", names, "-o", folder / _NAME, *files])
+        run("  linking", [*linker, "--qstrs", names, "-o", folder / name, *files])
         shutil.rmtree(objects)
 
     version = output([target.compiler, "--version"])
@@ -47,8 +51,9 @@ def build_module(architecture: str, *, small: bool = False) -> Path:
         Path(__file__),
         _LINKER,
         MODULE,
+        source,
         version,
         _micropython.identity(),
-        repr((compiler, small)),
+        repr((compiler, small, module, OPTIONAL.get(module))),
     ]
-    return cached(f"module/{target.name}", inputs, make) / _NAME
+    return cached(f"module/{target.name}", inputs, make) / name

@@ -1,36 +1,73 @@
-"""How the native module's arithmetic is compiled, for the .mpy and for measuring alike."""
+"""How the native modules' arithmetic is compiled, for a .mpy and for measuring alike."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from ibi_tools._cache import cached
+from ibi_tools._layout import NATIVE
 from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools._process import run
+from ibi_tools.errors import InputError
 
-MODULE = NATIVE_MODULES / "ristretto255"
+MODULE = NATIVE_MODULES / NATIVE
 
 Word = str | Path
 
 
-def module_flags(*, small: bool = False, portable: bool = False) -> list[str]:
+@dataclass(frozen=True)
+class _Borrowed:
+    """What an optional module's .mpy takes from ristretto255, since it cannot call that one."""
+
+    sources: tuple[str, ...]
+    flags: tuple[str, ...] = ()
+
+
+OPTIONAL = {"esem": _Borrowed(("ct.c", "limb.c", "scalar.c"), ("-DR255_SCALARS_ONLY",))}
+
+
+def check_module(module: str, *, small: bool = False) -> None:
+    if module != NATIVE and module not in OPTIONAL:
+        names = ", ".join([NATIVE, *OPTIONAL])
+        raise InputError(f"There is no module {module!r}. Choose one of: {names}.")
+    if small and module != NATIVE:
+        raise InputError(f"Only {NATIVE} has a small form. Build {module} without --small.")
+
+
+def module_flags(*, small: bool = False, portable: bool = False, module: str = NATIVE) -> list[str]:
+    own = NATIVE_MODULES / module / "cflags.txt"
     return [
         *(MODULE / "cflags.txt").read_text().split(),
+        *(own.read_text().split() if module != NATIVE and own.exists() else []),
         *((MODULE / "cflags-small.txt").read_text().split() if small else []),
         *(["-DR255_PORTABLE"] if portable else []),
     ]
 
 
-def module_words(*, small: bool = False, portable: bool = False) -> list[Word]:
-    """The flags and sources that compile the arithmetic as it ships."""
-
+def _generated(generator: Path) -> list[Path]:
     def generate(folder: Path) -> None:
-        run("Generating tables and kernels", [sys.executable, MODULE / "generate.py", folder])
+        run("Generating tables and kernels", [sys.executable, generator, folder])
 
-    generated = cached("generated", [MODULE / "generate.py", MODULE / "generators"], generate)
-    return [
-        *module_flags(small=small, portable=portable),
-        *("-I", MODULE / "src"),
-        *sorted((MODULE / "src").glob("*.c")),
-        generated / "r255_tables.c",
-        generated / "r255_kernels.S",
-    ]
+    inputs = [*sorted(generator.parent.rglob("*.py")), MODULE / "generators"]
+    folder = cached("generated", inputs, generate)
+    return [*folder.glob("*_tables.c"), *folder.glob("*_kernels.S")]
+
+
+def module_words(
+    *, small: bool = False, portable: bool = False, module: str = NATIVE, alone: bool = False
+) -> list[Word]:
+    """The flags and sources that compile the arithmetic as it ships.
+
+    An optional module comes with all of ristretto255, as in an image, or if `alone` with just what
+    it borrows, as in its .mpy.
+    """
+    words: list[Word] = [*module_flags(small=small, portable=portable, module=module)]
+    shared = sorted((MODULE / "src").glob("*.c"))
+    if module != NATIVE:
+        folder = NATIVE_MODULES / module
+        words += ["-I", folder / "src", *sorted((folder / "src").glob("*.c"))]
+        words += _generated(folder / f"generate_{module}.py")
+        if alone:
+            words += OPTIONAL[module].flags
+            shared = [MODULE / "src" / name for name in OPTIONAL[module].sources]
+    return [*words, "-I", MODULE / "src", *shared, *_generated(MODULE / "generate.py")]

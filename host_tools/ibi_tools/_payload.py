@@ -8,7 +8,9 @@ from pathlib import Path
 from ibi_tools import _micropython, _paths
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import cached, read_tree
+from ibi_tools._layout import NATIVE
 from ibi_tools._loadable import build_module
+from ibi_tools._native import OPTIONAL
 from ibi_tools._process import output, say
 from ibi_tools._stage import Files, board_packages
 from ibi_tools.errors import BuildError
@@ -20,15 +22,17 @@ _BYTECODE = "bytecode"
 
 
 def payload(architecture: str, *, small: bool = False) -> Files:
-    """Everything for one architecture."""
+    """Everything for one architecture, but for the optional modules."""
     return {**native(architecture, small=small), **bytecode()}
 
 
-def native(architecture: str, *, small: bool = False) -> Files:
-    """ristretto255.mpy alone."""
-    prebuilt = _paths.PREBUILT / folder_name(architecture, small=small) / MODULE
-    path = prebuilt if prebuilt.is_file() else build_module(architecture, small=small)
-    return {MODULE: path.read_bytes()}
+def native(architecture: str, *, small: bool = False, module: str = NATIVE) -> Files:
+    """One native module's .mpy alone."""
+    name = f"{module}.mpy"
+    path = _paths.PREBUILT / folder_name(architecture, small=small) / name
+    if not path.is_file():
+        path = build_module(architecture, small=small, module=module)
+    return {name: path.read_bytes()}
 
 
 def bytecode() -> Files:
@@ -73,6 +77,8 @@ def write_prebuilt(folder: Path) -> None:
     for name in ARCHITECTURES:
         for small in (False, True):
             write_tree(folder / folder_name(name, small=small), native(name, small=small))
+        for module in OPTIONAL:
+            write_tree(folder / folder_name(name), native(name, module=module))
 
 
 def write_tree(folder: Path, files: Files) -> None:

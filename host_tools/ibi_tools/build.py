@@ -8,6 +8,7 @@ from pathlib import Path
 from ibi_tools import _loadable, _micropython, _paths, _payload
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import cached, digest, workspace
+from ibi_tools._native import check_module
 from ibi_tools._process import Command, output, run
 from ibi_tools._stage import Sources, staged
 from ibi_tools._system import require
@@ -22,16 +23,18 @@ _FLASH_START = "0x10000000"  # of RP2040 and RP2350
 _RP2_DRIVERS = ("dht", "ds18x20", "neopixel", "onewire")
 
 
-def build_module(architecture: str, *, small: bool = False) -> Path:
-    """ristretto255.mpy for one of MicroPython's architectures. `small` trades speed for memory.
+def build_module(architecture: str, *, small: bool = False, module: str = "ristretto255") -> Path:
+    """A native module's .mpy for one of MicroPython's architectures.
 
+    `small` trades speed for memory, in ristretto255 alone.
     A wheel's own file is used where there is one, so that no compiler is needed.
     """
+    check_module(module, small=small)
     if architecture.lower() in ARCHITECTURES:
         folder = _paths.PREBUILT / _payload.folder_name(architecture.lower(), small=small)
-        if folder.is_dir():
-            return folder / _payload.MODULE
-    return _loadable.build_module(architecture, small=small)
+        if (prebuilt := folder / f"{module}.mpy").is_file():
+            return prebuilt
+    return _loadable.build_module(architecture, small=small, module=module)
 
 
 def build_firmware(board: str, *, stock: bool = False) -> Path:

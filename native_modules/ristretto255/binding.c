@@ -1,58 +1,12 @@
 // The MicroPython module, built in or loadable. ristretto255.pyi documents it.
-#if MICROPY_ENABLE_DYNRUNTIME
-#include "py/dynruntime.h"
-#else
-#include "py/cstack.h"
-#include "py/objstr.h"
-#include "py/objtype.h"
-#include "py/runtime.h"
-#endif
+#define CALL_STACK R255_STACK
+#define TOO_LITTLE_STACK MP_ERROR_TEXT("too little stack for ristretto255")
 
-#include "src/config.h"
-#include "src/r255.h"
+#include "binding.h"
 
 #define INTERFACE 1
 #define MAX_FIELDS 8
 #define MAX_TERMS 64
-
-// MicroPython checks its stack only between calls, with a margin smaller than these functions
-// need. A loadable module has no way to read the limit.
-static void need_stack(size_t bytes) {
-#if !MICROPY_ENABLE_DYNRUNTIME && MICROPY_STACK_CHECK
-    bytes += R255_EXTRA_STACK;
-    if (mp_cstack_usage() + bytes > MP_STATE_THREAD(stack_limit)) {
-        mp_raise_msg(&mp_type_RuntimeError, MP_ERROR_TEXT("too little stack for ristretto255"));
-    }
-#else
-    (void)bytes;
-#endif
-}
-
-// For an object with a buffer. An instance of a class has one only through its native base.
-static bool is_text(mp_obj_t object) {
-    if (mp_obj_get_type(object)->flags & MP_TYPE_FLAG_INSTANCE_TYPE) {
-        object = ((mp_obj_instance_t *)MP_OBJ_TO_PTR(object))->subobj[0];
-    }
-    return mp_obj_get_type(object) == &mp_type_str;
-}
-
-static R255_NOINLINE r255_span span(mp_obj_t object) {
-    mp_buffer_info_t buffer;
-    need_stack(R255_STACK);
-    if (!mp_get_buffer(object, &buffer, MP_BUFFER_READ) || is_text(object)) {
-        mp_raise_TypeError(MP_ERROR_TEXT("expected bytes"));
-    }
-    return (r255_span){buffer.buf, buffer.len};
-}
-
-static R255_NOINLINE const uint8_t *sized(mp_obj_t object, size_t size) {
-    r255_span bytes = span(object);
-    if (bytes.size != size) {
-        mp_raise_ValueError(size == 32 ? MP_ERROR_TEXT("expected 32 bytes")
-                                       : MP_ERROR_TEXT("expected 64 bytes"));
-    }
-    return bytes.data;
-}
 
 static R255_NOINLINE const uint8_t *scalar(mp_obj_t object) {
     const uint8_t *bytes = sized(object, 32);
@@ -62,21 +16,6 @@ static R255_NOINLINE const uint8_t *scalar(mp_obj_t object) {
     return bytes;
 }
 
-// A result is computed in its final place, so it leaves no copy behind. MicroPython's own
-// constructor would also hash the contents, and branch on that hash.
-static R255_NOINLINE mp_obj_t new_bytes(size_t size) {
-    uint8_t *data = m_malloc(size + 1);
-    data[size] = 0;
-    mp_obj_str_t *bytes = MP_OBJ_TO_PTR(mp_obj_new_bytes(NULL, size));
-    bytes->hash = 0; // "not computed"
-    bytes->data = data;
-    return MP_OBJ_FROM_PTR(bytes);
-}
-
-static uint8_t *inside(mp_obj_t bytes) {
-    return (uint8_t *)((mp_obj_str_t *)MP_OBJ_TO_PTR(bytes))->data;
-}
-
 static R255_NOINLINE mp_obj_t if_valid(bool valid, mp_obj_t result) {
     if (!valid) {
         r255_wipe(inside(result), 32);
@@ -84,8 +23,6 @@ static R255_NOINLINE mp_obj_t if_valid(bool valid, mp_obj_t result) {
     }
     return result;
 }
-
-#define ARGUMENTS __attribute__((unused)) size_t count, const mp_obj_t *args
 
 static mp_obj_t py_sha512(ARGUMENTS) {
     mp_obj_t result = new_bytes(64);
@@ -309,20 +246,13 @@ static mp_obj_t py_multi_mult_vartime(ARGUMENTS) {
     X(MP_QSTR_multi_mult_vartime, py_multi_mult_vartime, 2, 2)
 // clang-format on
 
-#define DEFINE(name, function, least, most)                                                        \
-    static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(function##_##least, least, most, function);
 FUNCTIONS(DEFINE)
 
 #if MICROPY_ENABLE_DYNRUNTIME
 
-static R255_NOINLINE void publish(qstr name, const void *object) {
-    mp_store_global(name, MP_OBJ_FROM_PTR(object));
-}
-
 mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
     (void)n_args, (void)n_kw, (void)args;
     MP_DYNRUNTIME_INIT_ENTRY
-#define PUBLISH(name, function, least, most) publish(name, &function##_##least);
     FUNCTIONS(PUBLISH)
     publish(MP_QSTR_INTERFACE, MP_OBJ_NEW_SMALL_INT(INTERFACE));
     publish(MP_QSTR_BACKEND, mp_obj_new_str(R255_BACKEND, sizeof R255_BACKEND - 1));
@@ -341,7 +271,6 @@ static const mp_obj_str_t generators[3] = {
     {{&mp_type_bytes}, 0, 32, r255_generators[2]},
 };
 
-#define ENTRY(name, function, least, most) {MP_ROM_QSTR(name), MP_ROM_PTR(&function##_##least)},
 static const mp_rom_map_elem_t globals_table[] = {
     {MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(MP_QSTR_ristretto255)},
     {MP_ROM_QSTR(MP_QSTR_INTERFACE), MP_ROM_INT(INTERFACE)},

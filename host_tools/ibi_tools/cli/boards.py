@@ -44,19 +44,25 @@ def build(
     ] = None,
     stock: _Stock = False,
     small: Annotated[bool, typer.Option("--small", help="With --arch: smaller, slower.")] = False,
+    module: Annotated[
+        str | None, typer.Option(help="With --arch: an optional module, such as esem.")
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Build a board's firmware, or the loadable native module, and print where it is."""
+    """Build a board's firmware, or a loadable native module, and print where it is."""
     from ibi_tools.build import build_firmware, build_module
 
-    if board and not (arch or small):
+    if board and not (arch or small or module):
         path = build_firmware(board, stock=stock)
         facts = {"board": board.lower(), "stock": stock}
     elif arch and not (board or stock):
-        path = build_module(arch, small=small)
-        facts = {"architecture": arch.lower(), "small": small}
+        module = (module or "ristretto255").lower()
+        path = build_module(arch, small=small, module=module)
+        facts = {"architecture": arch.lower(), "small": small, "module": module}
     else:
-        raise InputError("Give either --board BOARD [--stock] or --arch ARCH [--small].")
+        raise InputError(
+            "Give either --board BOARD [--stock] or --arch ARCH [--small | --module NAME]."
+        )
     if json:
         print_json({**facts, "path": str(path)})
     else:

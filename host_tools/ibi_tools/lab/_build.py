@@ -7,6 +7,7 @@ from pathlib import Path
 from ibi_tools import _system
 from ibi_tools._architectures import Architecture
 from ibi_tools._cache import Input, cached
+from ibi_tools._layout import NATIVE
 from ibi_tools._native import Word, module_words
 from ibi_tools._process import output, run
 
@@ -32,11 +33,14 @@ def link(
     return cached(f"lab/{name}", [version, *command, *inputs], make) / f"{name}.elf"
 
 
-def module_elf(architecture: Architecture, *, small: bool = False, portable: bool = False) -> Path:
+def module_elf(
+    architecture: Architecture, *, small: bool = False, portable: bool = False, module: str = NATIVE
+) -> Path:
     """All of the arithmetic and the bench entry points, with no C library and no libgcc."""
-    words = module_words(small=small, portable=portable)
-    words += [BENCH / "ibi.c", BENCH / "kernels.c", "-nostdlib", *BARE_METAL]
-    return link("ristretto255", architecture, words, [BENCH / "bench.h"])
+    words = module_words(small=small, portable=portable, module=module)
+    benches = ("ibi", "kernels") if module == NATIVE else (module,)
+    words += [*(BENCH / f"{name}.c" for name in benches), "-nostdlib", *BARE_METAL]
+    return link(module, architecture, words, [BENCH / "bench.h"])
 
 
 def host_library(compiler: str, source: Path) -> Path:

@@ -52,7 +52,7 @@ class Words64:
 
 def burn_stack(asm: Listing, store_64_bytes: str) -> None:
     """Zero the r0 bytes below the stack pointer, a multiple of 64, and the scratch registers."""
-    with asm.function("burn_stack"):
+    with asm.function("burn_stack", always=True):
         asm("mov r12, sp; mov r1, sp; subs r0, r1, r0; mov sp, r0")
         asm("movs r1, #0; movs r2, #0; movs r3, #0")
         asm.line("1:")

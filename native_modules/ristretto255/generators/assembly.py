@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+HEADER = '// Generated. Edit the generators, not this file.\n#include "config.h"\n'
+
 # For each adding kernel: which arguments are a and b, and which take the sum and the difference.
 ADDITIONS = {
     "fe_add_kernel": ((1, 2), {"+": 0}),
@@ -27,12 +29,23 @@ class Listing:
         self._lines.append(text)
 
     @contextmanager
-    def function(self, name: str) -> Iterator[None]:
+    def function(self, name: str, *, always: bool = False) -> Iterator[None]:
+        """Unless `always`, a build with R255_SCALARS_ONLY leaves it out."""
         name = f"r255_{name}"
+        self.line("#if 1" if always else "#ifndef R255_SCALARS_ONLY")
         self(f".balign 4; .global {name}; .hidden {name}; .type {name}, %function")
         self.line(f"{name}:")
         yield
         self(f".size {name}, . - {name}")
+        self.line("#endif")
+
+
+def kernels_file(prefix: str, back_ends: dict[str, str]) -> str:
+    """Each back end's assembly, under the macro that selects it."""
+    kernels = "".join(f"#if {name}\n{source}#endif\n" for name, source in back_ends.items())
+    # mpy_ld.py needs a symbol in every object, and Linux needs telling that the stack has no code.
+    footer = '#ifdef __linux__\n.section .note.GNU-stack, "", %progbits\n#endif\n'
+    return f"{HEADER}{kernels}.set {prefix}_kernels, 0\n{footer}"
 
 
 class Registers:

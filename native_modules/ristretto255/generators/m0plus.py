@@ -389,7 +389,7 @@ def source() -> str:
         ("fe_mul_kernel", _fe_mul),
         ("fe_sqr_kernel", _fe_sqr),
     ):
-        with asm.function(name):
+        with asm.function(name, always=body in (_multiply_128, _multiply_add_128)):
             body(asm)
     with asm.function("combine_and_reduce"):
         asm.line(".Lcombine:")

@@ -186,7 +186,7 @@ def _burn_stack(asm: Listing) -> None:
 def source() -> str:
     asm = Listing(".text")
     for name, body in (("fe_mul_kernel", _fe_mul), ("burn_stack", _burn_stack)):
-        with asm.function(name):
+        with asm.function(name, always=body is _burn_stack):
             body(asm)
     asm.line("#ifndef R255_SMALL")
     for name, body in (("fe_sqr_kernel", _fe_sqr), ("comb_scan_kernel", _comb_scan)):

@@ -122,6 +122,18 @@ def _cube_root(n: int) -> int:
     return root
 
 
+def _scalars() -> str:
+    c = L - 2**252
+    scalar = {
+        "order": L,
+        "8c": 8 * c,
+        "2_256": 2**256 % L,
+        "fold_bias": -((2**254 - 1 + 2**127 - 1) * 8 * c + 15 * c) % L,
+        "comb_offset": (2**COMB_BITS - 1) * pow(2, -1, L) % L,
+    }
+    return "".join(f"const sc r255_sc_{n} = {{{_braces(_words(v))}}};\n" for n, v in scalar.items())
+
+
 def _constants() -> str:
     field = {
         "zero": 0,
@@ -135,21 +147,12 @@ def _constants() -> str:
         "d_minus_one_sq": (D - 1) ** 2,
         "divstep_scale": pow(2, -600, P),
     }
-    c = L - 2**252
-    scalar = {
-        "order": L,
-        "8c": 8 * c,
-        "2_256": 2**256 % L,
-        "fold_bias": -((2**254 - 1 + 2**127 - 1) * 8 * c + 15 * c) % L,
-        "comb_offset": (2**COMB_BITS - 1) * pow(2, -1, L) % L,
-    }
     primes = [n for n in range(2, 410) if all(n % k for k in range(2, n))]
     sha512 = {
         "initial": [isqrt(p << 128) for p in primes[:8]],
         "rounds": [_cube_root(p << 192) for p in primes],
     }
     lines = [f"const fe r255_fe_{n} = {{{_braces(_words(v % P))}}};" for n, v in field.items()]
-    lines += [f"const sc r255_sc_{n} = {{{_braces(_words(v))}}};" for n, v in scalar.items()]
     for name, values in sha512.items():
         pairs = ", ".join(_braces(_words(value, 2)) for value in values)
         lines.append(f"const word64 r255_sha512_{name}[{len(values)}] = {{{pairs}}};")
@@ -160,4 +163,5 @@ def source() -> str:
     includes = "".join(f'#include "{name}.h"\n' for name in ("comb", "mult", "sha512"))
     encodings = ", ".join(_braces(curve.encode(point)) for point in curve.GENERATORS.values())
     generators = f"const uint8_t r255_generators[3][32] = {{{encodings}}};\n"
-    return includes + generators + _constants() + _tables() + _odd_multiples()
+    group = generators + _constants() + _tables() + _odd_multiples()
+    return f"{includes}{_scalars()}#ifndef R255_SCALARS_ONLY\n{group}\n#endif\n"

@@ -1,0 +1,35 @@
+// What BLAKE2s and ChaCha20 share: a 4 x 4 state, mixed by columns and then by diagonals.
+#ifndef ESEM_MIX_H
+#define ESEM_MIX_H
+
+#include "ct.h"
+#include "kernel.h"
+
+// Whether the rounds are generated assembly.
+#define ESEM_KERNELS (R255_M33 || R255_M0PLUS)
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+// Assigning a struct could call memcpy.
+R255_INLINE void copy_words(uint32_t *restrict to, const uint32_t *restrict from, int words) {
+    UNROLLED
+    for (int i = 0; i < words; i++) {
+        to[i] = from[i];
+    }
+}
+
+R255_INLINE uint32_t rotate_right(uint32_t x, int count) {
+    return x >> count | x << (32 - count);
+}
+
+// Half of a quarter round. Steps 0 to 3 are the columns, and 4 to 7 the diagonals.
+R255_INLINE void mix_half(uint32_t *v, int step, uint32_t message, int first, int second) {
+    int slant = step / 4, a = step % 4;
+    int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4;
+    v[a] += v[b] + message;
+    v[d] = rotate_right(v[d] ^ v[a], first);
+    v[c] += v[d];
+    v[b] = rotate_right(v[b] ^ v[c], second);
+}
+
+#endif

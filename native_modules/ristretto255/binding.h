@@ -1,0 +1,86 @@
+// What the modules' bindings share. Before including it, define CALL_STACK, the bytes of stack
+// that a call needs, and TOO_LITTLE_STACK, the error's text.
+#ifndef R255_BINDING_H
+#define R255_BINDING_H
+
+#if MICROPY_ENABLE_DYNRUNTIME
+#include "py/dynruntime.h"
+#else
+#include "py/cstack.h"
+#include "py/objstr.h"
+#include "py/objtype.h"
+#include "py/runtime.h"
+#endif
+
+#include "src/config.h"
+#include "src/r255.h"
+
+// MicroPython checks its stack only between calls, with a margin smaller than these functions
+// need. A loadable module has no way to read the limit.
+static void need_stack(size_t bytes) {
+#if !MICROPY_ENABLE_DYNRUNTIME && MICROPY_STACK_CHECK
+    bytes += R255_EXTRA_STACK;
+    if (mp_cstack_usage() + bytes > MP_STATE_THREAD(stack_limit)) {
+        mp_raise_msg(&mp_type_RuntimeError, TOO_LITTLE_STACK);
+    }
+#else
+    (void)bytes;
+#endif
+}
+
+// For an object with a buffer. An instance of a class has one only through its native base.
+static bool is_text(mp_obj_t object) {
+    if (mp_obj_get_type(object)->flags & MP_TYPE_FLAG_INSTANCE_TYPE) {
+        object = ((mp_obj_instance_t *)MP_OBJ_TO_PTR(object))->subobj[0];
+    }
+    return mp_obj_get_type(object) == &mp_type_str;
+}
+
+static R255_NOINLINE r255_span span(mp_obj_t object) {
+    mp_buffer_info_t buffer;
+    need_stack(CALL_STACK);
+    if (!mp_get_buffer(object, &buffer, MP_BUFFER_READ) || is_text(object)) {
+        mp_raise_TypeError(MP_ERROR_TEXT("expected bytes"));
+    }
+    return (r255_span){buffer.buf, buffer.len};
+}
+
+static R255_NOINLINE const uint8_t *sized(mp_obj_t object, size_t size) {
+    r255_span bytes = span(object);
+    if (bytes.size != size) {
+        mp_raise_ValueError(size == 32 ? MP_ERROR_TEXT("expected 32 bytes")
+                                       : MP_ERROR_TEXT("expected 64 bytes"));
+    }
+    return bytes.data;
+}
+
+// A result is computed in its final place, so it leaves no copy behind. MicroPython's own
+// constructor would also hash the contents, and branch on that hash.
+static R255_NOINLINE mp_obj_t new_bytes(size_t size) {
+    uint8_t *data = m_malloc(size + 1);
+    data[size] = 0;
+    mp_obj_str_t *bytes = MP_OBJ_TO_PTR(mp_obj_new_bytes(NULL, size));
+    bytes->hash = 0; // "not computed"
+    bytes->data = data;
+    return MP_OBJ_FROM_PTR(bytes);
+}
+
+static uint8_t *inside(mp_obj_t bytes) {
+    return (uint8_t *)((mp_obj_str_t *)MP_OBJ_TO_PTR(bytes))->data;
+}
+
+#define ARGUMENTS __attribute__((unused)) size_t count, const mp_obj_t *args
+
+// For a list of X(name, C function, least arguments, most arguments).
+#define DEFINE(name, function, least, most)                                                        \
+    static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(function##_##least, least, most, function);
+#define ENTRY(name, function, least, most) {MP_ROM_QSTR(name), MP_ROM_PTR(&function##_##least)},
+#define PUBLISH(name, function, least, most) publish(name, &function##_##least);
+
+#if MICROPY_ENABLE_DYNRUNTIME
+static R255_NOINLINE void publish(qstr name, const void *object) {
+    mp_store_global(name, MP_OBJ_FROM_PTR(object));
+}
+#endif
+
+#endif
