@@ -41,14 +41,12 @@ def pack_reading(signer: signatures.Signer, sequence: int, data: bytes) -> bytes
     return message + signer.sign(message)
 
 
-def split_reading(variant: Scheme, payload: bytes) -> tuple[bytes, bytes]:
-    """(the signed message, its signature), or Rejected."""
-    end = len(payload) - signatures._size(variant)
-    if end < 4:
-        raise Rejected("the reading is too short")
+def split_reading(header: bytes, payload: bytes) -> tuple[bytes, bytes]:
+    """(the signed message, its signature). Of a reading that is too short, the signature is."""
+    end = max(len(payload) - signatures._size(parse_header(header)[0]), 4)
     return payload[:end], payload[end:]
 
 
 def parse_message(message: bytes) -> tuple[int, bytes]:
     """(sequence number, data)"""
-    return struct.unpack_from(">I", message)[0], message[4:]
+    return int.from_bytes(message[:4], "big"), message[4:]

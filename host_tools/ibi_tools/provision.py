@@ -78,6 +78,8 @@ def _provision(
                 same_key = _holds(board, key)
                 if not same_key and not replace_key:
                     _refuse_if_keyed(board, port.name)
+                if not same_key:
+                    _refuse_to_drop_enrolment(board, key, port.name)
                 if installer.include(_native_modules(key)):
                     _describe(repl)  # the board was reset
                 code = installer.commit()
@@ -166,6 +168,16 @@ def _other_key(board: dict[str, str]) -> str | None:
 def _refuse_if_keyed(board: dict[str, str], port: str) -> None:
     if what := _other_key(board):
         raise InputError(f"{port} already holds {what}. Add --replace-key to replace it.")
+
+
+def _refuse_to_drop_enrolment(board: dict[str, str], key: Key, port: str) -> None:
+    """A board that keeps its name keeps its program, which would stop without these keys."""
+    held = _held_identity(board)
+    if held and held[0] == key.name and "signing" in board and not key.signing:
+        raise InputError(
+            f"{port} is enrolled for signing, and this key is not. Issue it with --sign "
+            f"{board['signing']}, or first delete the board's ibi.key."
+        )
 
 
 @contextlib.contextmanager

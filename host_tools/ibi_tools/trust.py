@@ -91,7 +91,7 @@ def _signatures_part(document: Mapping[str, object]) -> tuple[dict[str, bytes], 
     if "signatures" not in document:
         return {}, []
     part = _files.field(document, "signatures", dict)
-    mpks = {name: _files.hex_field(part, name, 32) for name in VARIANTS if name in part}
+    mpks = {name: _files.hex_field(part, name, 32) for name in VARIANTS}
     return mpks, [_files.hex_field(part, f"helper_{j + 1}", 32) for j in range(_HELPERS)]
 
 

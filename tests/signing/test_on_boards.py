@@ -10,6 +10,7 @@ from ibi_tools import _self_test
 from ibi_tools._repl import BoardError
 from ibi_tools._survey import program
 from ibi_tools.emulate import emulate
+from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
 from ibi_tools.port import Port
 from ibi_tools.rotate import rotate
@@ -115,6 +116,8 @@ def test_enrolment_comes_through_every_command_and_outlasts_rotation(fleet, tmp_
         rotate(board.port, fleet.centre, "pump", timeout=PATIENCE)
         fleet.export()
         assert signs_with(board, fleet) == ("esem2", 2)
+        with pytest.raises(InputError, match="--sign esem2"):
+            board.provision(fleet.centre.begin_rotation("pump"), replace_key=True)
         board.provision(fleet.centre.issue("another"), replace_key=True)
         board.repl.enter()
         with pytest.raises(BoardError, match="not enrolled"):

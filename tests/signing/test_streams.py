@@ -1,9 +1,12 @@
+import base64
 import json
 import random
 import sqlite3
+import zlib
 
 import pytest
 
+from ibi_tools.errors import InputError
 from ibi_tools.signing import readings
 from lib_ibi import _readings, frames
 from support.cli import ibi
@@ -50,10 +53,41 @@ def test_a_header_may_come_late_or_never(fleet):
     assert [v.reason for v in judged(fleet, a + orphan + header)] == [None, "no_header"]
 
 
-def test_a_stream_that_has_been_proved_keeps_its_header(fleet):
+def test_a_strangers_frames_silence_no_stream(fleet):
     header, a, b = stream_lines(fleet.keys["direct"], b"a", b"b")
-    false = stream_lines(fleet.keys["esem"])[0]
-    assert all(judged(fleet, header + a + b"\n" * 20_000 + false + b))
+    false = [reframed(header, change=lambda _: b""), *stream_lines(fleet.keys["esem"], b"theirs")]
+    body = b"\2\x88" + bytes(8)
+    newer = b"$:%s!\n" % base64.b64encode(body + zlib.crc32(body).to_bytes(4, "little"))
+    verdicts = judged(fleet, b"".join([header, *false, a, newer, b]))
+    assert [(v.name, v.data) for v in verdicts] == [
+        ("esem", b"theirs"),
+        ("direct", b"a"),
+        ("direct", b"b"),
+    ]
+    with pytest.raises(InputError, match="Upgrade ibi"):
+        judged(fleet, newer)
+
+
+def test_another_trusted_centre_or_a_revoked_key_does_not_stop_the_verifier(fleet, new_fleet):
+    other, stale = new_fleet(), fleet.files[0].read_bytes()
+    fleet.centre.revoke("esem")
+    fleet.export()[0].write_bytes(stale)
+    keys = other.keys["direct"], fleet.keys["esem"], fleet.keys["direct"]
+    lines = [
+        line for n, k in enumerate(keys) for line in stream_lines(k, b"", stream=n.to_bytes(8))
+    ]
+    (file := fleet.folder / "saved").write_bytes(b"".join(lines))
+    verdicts = readings(file, [fleet.centre.trust, other.centre.trust], helpers=fleet.helpers)
+    assert [v.reason for v in verdicts] == ["needs_helpers", "revoked", None]
+
+
+def test_only_readings_that_were_delivered_are_recorded(fleet, tmp_path):
+    (file := tmp_path / "saved").write_bytes(
+        b"".join(stream_lines(fleet.keys["direct"], b"a", b"b"))
+    )
+    command = "readings", file, *fleet.options(), "--seen", tmp_path / "seen"
+    ibi(*command, "--count", 1)
+    assert "1 accepted, 1 rejected" in ibi(*command, status=1).err
 
 
 @pytest.mark.parametrize(

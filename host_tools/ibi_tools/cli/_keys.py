@@ -21,6 +21,11 @@ def issue(centre: KeyCentre, name: str, expires: str | None, serial: int | None 
     return key
 
 
+def note_enrolment(key: Key) -> None:
+    if key.signing and key.signing.scheme.name != "schnorr":
+        note(f"It signs with {key.signing.scheme.name}. Its helpers need `ibi kgc helpers`.")
+
+
 def warn_if_expired(key: Key) -> None:
     if key.expires and key.expires < datetime.now(UTC):
         note("This key has expired, so verifiers will reject it. Issue one with a later --expires.")

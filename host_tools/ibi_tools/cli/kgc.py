@@ -202,7 +202,7 @@ def rotate(
     as_json: JsonFlag = False,
 ) -> None:
     """Give a board its next key, and revoke the old one once the new is proved."""
-    from ibi_tools.cli._keys import identity_json, label
+    from ibi_tools.cli._keys import identity_json, label, note_enrolment
     from ibi_tools.port import Port
     from ibi_tools.rotate import rotate
 
@@ -231,6 +231,7 @@ def rotate(
             )
         key, revoked = done.key, done.revoked
         said = f"{opened.name} has proved {label(key)}. {_revoked(centre, name, revoked)}"
+    note_enrolment(key)
     if as_json:
         print_json({**identity_json(key), "revoked": revoked, "trust": str(centre.trust_path)})
     else:

@@ -163,9 +163,7 @@ def provision(
             print(f"{done.code.capitalize()} the code on {opened.name}; it passed its self-test.")
         holds = "now holds" if done.key_written else "already held"
         print(f"{opened.name} {holds} the key for {_keys.label(key)}, and has proved it.")
-    if key.signing:
-        helpers = " Its helpers need `ibi kgc helpers`." * (key.signing.scheme.name != "schnorr")
-        note(f"It signs with {key.signing.scheme.name}.{helpers}")
+    _keys.note_enrolment(key)
     _keys.warn_if_expired(key)
     if done.small and small is None and done.code in ("installed", "upgraded"):
         note(_SMALL)

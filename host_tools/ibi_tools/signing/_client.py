@@ -25,16 +25,39 @@ def checked(helpers: Sequence[Address], timeout: float) -> list[Address]:
     return list(helpers)
 
 
+class OtherCentre(Exception):
+    """All three helpers are sound, but those of another trusted key centre."""
+
+
 def ask(
-    helpers: Sequence[Address], trust: Trust, questions: Sequence[_wire.Question], timeout: float
+    helpers: Sequence[Address],
+    trust: Trust,
+    others: Sequence[Trust],
+    questions: Sequence[_wire.Question],
+    timeout: float,
 ) -> list[list[bytes] | None]:
     """Each question's three shares, or None where no helper knows the key."""
+    if len(questions) > (most := _wire.MAX_QUESTIONS):
+        parts = (questions[at : at + most] for at in range(0, len(questions), most))
+        return [answer for part in parts for answer in ask(helpers, trust, others, part, timeout)]
     request, deadline = _wire.pack_request(questions), deadline_after(timeout)
     with ThreadPoolExecutor(len(helpers)) as pool:
-        asked = [pool.submit(_ask, at, trust, request, len(questions), deadline) for at in helpers]
+        asked = [pool.submit(_ask, at, request, len(questions), deadline) for at in helpers]
     if failures := [str(error) for future in asked if (error := future.exception())]:
         raise LinkError(" ".join(failures))
-    numbers, replies = zip(*(future.result() for future in asked), strict=True)
+    said = [future.result() for future in asked]
+    false = [
+        at for at, reply in zip(helpers, said, strict=True) if not _is_of(trust, request, reply)
+    ]
+    if false and any(all(_is_of(other, request, reply) for reply in said) for other in others):
+        raise OtherCentre
+    if false:
+        raise LinkError(
+            f"{' and '.join(map(_name, false))}: the reply is not authentic. Check the address, "
+            "and that the file served there is this key centre's."
+        )
+    numbers = [reply[4] for reply in said]
+    replies = [_shares(at, reply) for at, reply in zip(helpers, said, strict=True)]
     if twins := [_name(at) for at, n in zip(helpers, numbers, strict=True) if numbers.count(n) > 1]:
         raise LinkError(f"{' and '.join(twins)} serve the same file. Give each helper its own.")
     answers: list[list[bytes] | None] = []
@@ -53,28 +76,29 @@ def _name(address: Address) -> str:
     return f"The helper at {printable(address_text(address))}"
 
 
-def _ask(
-    address: Address, trust: Trust, request: bytes, count: int, deadline: float
-) -> tuple[int, list[bytes]]:
+def _ask(address: Address, request: bytes, count: int, deadline: float) -> bytes:
     try:
         with socket.create_connection(address, max(deadline - time.monotonic(), 0.001)) as line:
             line.sendall(request)
-            reply = _wire.receive(line, _wire.reply_size(count), deadline)
+            return _wire.receive(line, _wire.reply_size(count), deadline)
     except TimeoutError:
         raise LinkError(f"{_name(address)} is too slow. Check it, or raise --timeout.") from None
     except (OSError, UnicodeError) as error:
         cause = printable(str(getattr(error, "strerror", None) or error))
         raise LinkError(f"{_name(address)} gave no answer: {cause}. Check that it runs.") from None
-    body, signature, number = reply[:-64], reply[-64:], reply[4]
+
+
+def _is_of(trust: Trust, request: bytes, reply: bytes) -> bool:
     try:
-        key = trust._helper_keys[number]
-        pysodium.crypto_sign_verify_detached(signature, _wire.signed_part(request, body), key)
+        signed, key = _wire.signed_part(request, reply[:-64]), trust._helper_keys[reply[4]]
+        pysodium.crypto_sign_verify_detached(reply[-64:], signed, key)
     except (IndexError, ValueError):
-        raise LinkError(
-            f"{_name(address)} is not this key centre's: its reply is not authentic. Check the "
-            "address, and the file that it serves."
-        ) from None
-    shares = [body[at : at + 32] for at in range(5, len(body), 32)]
+        return False
+    return True
+
+
+def _shares(address: Address, reply: bytes) -> list[bytes]:
+    shares = [reply[at : at + 32] for at in range(5, len(reply) - 64, 32)]
     if not all(map(group.point_is_valid, shares)):
         raise LinkError(f"{_name(address)} sent a share that is no point. Stop using it.")
-    return number, shares
+    return shares

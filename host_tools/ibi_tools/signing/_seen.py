@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from ibi_tools.errors import InputError
@@ -21,7 +21,7 @@ class Seen:
                 path.parent.mkdir(parents=True, exist_ok=True)
             self._db = db = sqlite3.connect(path or ":memory:", timeout=30, isolation_level=None)
             db.execute(f"PRAGMA max_page_count = {_MAX_PAGES}")
-        with self.recording():
+        with self._transaction():
             kind, version, tables = db.execute(
                 "SELECT *, (SELECT count(*) FROM sqlite_master) "
                 "FROM pragma_application_id, pragma_user_version"
@@ -37,24 +37,24 @@ class Seen:
             elif version > _VERSION:
                 raise InputError(f"{path} is of version {version}, a newer ibi's. Upgrade ibi.")
 
-    @contextlib.contextmanager
-    def recording(self) -> Iterator[Callable[[bytes, int], int | None]]:
-        """Yields `advance`. What it noted is on the disk when the block ends."""
-        with self._explained(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield self._advance
+    def advance(self, stream: bytes, sequence: int) -> int | None:
+        """How many numbers were skipped, or None if this one is not the highest so far."""
+        with self._transaction():
+            row = self._db.execute("SELECT highest FROM streams WHERE id = ?", (stream,)).fetchone()
+            highest = -1 if row is None else row[0]
+            if type(highest) is not int or sequence <= highest:
+                return None
+            self._db.execute("REPLACE INTO streams VALUES (?, ?)", (stream, sequence))
+        return sequence - highest - 1
 
     def close(self) -> None:
         self._db.close()
 
-    def _advance(self, stream: bytes, sequence: int) -> int | None:
-        """How many numbers were skipped, or None if this one is not the highest so far."""
-        row = self._db.execute("SELECT highest FROM streams WHERE id = ?", (stream,)).fetchone()
-        highest = -1 if row is None else row[0]
-        if type(highest) is not int or sequence <= highest:
-            return None
-        self._db.execute("REPLACE INTO streams VALUES (?, ?)", (stream, sequence))
-        return sequence - highest - 1
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:

@@ -17,7 +17,10 @@ from ibi_tools.signing._verdicts import Claim, Judge, Signed
 from ibi_tools.trust import Trust
 from lib_ibi import Rejected, _readings, frames
 
-_CHUNK = 16_384  # no more readings than one request to a helper may hold
+_Ready = tuple[bytes, list[bytes], bytes]  # a stream's id, its headers, and a reading
+
+_CHUNK = 65_536
+_MAX_HEADERS = 4
 _MAX_STREAMS = 100_000
 _MAX_WAITING = 256  # readings whose header has not come
 _ASK_SECONDS = 1
@@ -46,85 +49,97 @@ def readings(
         chunks = _from_file(Path(source))
     with contextlib.closing(Seen(Path(seen) if seen else None)) as record:
         for chunk in chunks:
-            yield from _judged(streams.feed(chunk), judge, record, streams)
+            for signed, stream in _judged(streams.feed(chunk), judge, streams):
+                yield _recorded(signed, stream, record)  # one by one: the caller may stop here
     if not streams.count:
-        raise InputError(f"{source} holds no signed reading. Save the board's output as it comes.")
+        why = (
+            "They are of a newer format. Upgrade ibi."
+            if streams.newer
+            else "Save the output whole."
+        )
+        raise InputError(f"{source} holds no signed reading that this ibi can read. {why}")
     yield from (Signed("no_header", _NO_HEADER) for _ in streams.waiting)
 
 
 class _Streams:
-    """Pairs each reading with its stream's header."""
+    """Pairs each reading with its stream's headers. Anyone can send one, so a few are kept."""
 
     def __init__(self) -> None:
         self._reader = frames.Reader(_readings.MAX_PAYLOAD)
-        self.headers: OrderedDict[bytes, tuple[bytes, bool]] = OrderedDict()  # and if it is proved
+        self._headers: OrderedDict[bytes, list[bytes]] = OrderedDict()
         self.waiting: deque[tuple[bytes, bytes]] = deque()
-        self.count = 0
+        self.count, self.newer, self.in_doubt = 0, False, False
 
-    def feed(self, data: bytes) -> list[tuple[bytes, bytes | None, bytes]]:
-        """(stream, header, reading) of those that are ready."""
-        ready: list[tuple[bytes, bytes | None, bytes]] = []
+    def feed(self, data: bytes) -> list[_Ready]:
+        ready: list[_Ready] = []
         for version, kind, stream, payload in self._reader.feed(data):
-            if version > frames.VERSION and kind == _readings.READING:
-                raise InputError("The readings are in a newer format than this ibi's. Upgrade ibi.")
-            if kind == _readings.HEADER and not self.headers.get(stream, (b"", False))[1]:
-                self.headers[stream] = payload, False
-                if len(self.headers) > _MAX_STREAMS:
-                    self.headers.popitem(last=False)
-                ready += [(s, payload, reading) for s, reading in self.waiting if s == stream]
+            if version != frames.VERSION:
+                self.newer = True
+            elif kind == _readings.HEADER and _is_header(payload):
+                self.prefer(stream, payload)
+                ready += [(s, [payload], reading) for s, reading in self.waiting if s == stream]
                 self.waiting = deque(entry for entry in self.waiting if entry[0] != stream)
             elif kind == _readings.READING:
                 self.count += 1
-                if stream in self.headers:
-                    self.headers.move_to_end(stream)
-                    ready.append((stream, self.headers[stream][0], payload))
+                if stream in self._headers:
+                    ready.append((stream, self._headers[stream], payload))
                 else:
                     self.waiting.append((stream, payload))
                     if len(self.waiting) > _MAX_WAITING:
-                        ready.append((self.waiting.popleft()[0], None, b""))
+                        ready.append((self.waiting.popleft()[0], [], b""))
         return ready
 
+    def prefer(self, stream: bytes, header: bytes) -> None:
+        others = [each for each in self._headers.pop(stream, ()) if each != header]
+        self._headers[stream] = [header, *others][:_MAX_HEADERS]
+        if len(self._headers) > _MAX_STREAMS:
+            self._headers.popitem(last=False)
 
-def _judged(
-    ready: list[tuple[bytes, bytes | None, bytes]], judge: Judge, record: Seen, streams: _Streams
-) -> list[Signed]:
-    verdicts: dict[int, Signed] = {}
-    claims: dict[int, Claim] = {}
-    for at, (stream, header, payload) in enumerate(ready):
-        if header is None:
-            verdicts[at] = Signed("no_header", _NO_HEADER)
+
+def _is_header(payload: bytes) -> bool:
+    with contextlib.suppress(Rejected):
+        return bool(_readings.parse_header(payload))
+    return False
+
+
+def _judged(ready: list[_Ready], judge: Judge, streams: _Streams) -> Iterator[tuple[Signed, bytes]]:
+    """Each reading's verdict, and what names its stream and signer in the record."""
+    claims = [
+        [
+            Claim(header, _readings.context(stream), *_readings.split_reading(header, payload))
+            for header in headers
+        ]
+        for stream, headers, payload in ready
+    ]
+    verdicts = iter(judge([claim for each in claims for claim in each]) if ready else ())
+    for (stream, _, _), candidates in zip(ready, claims, strict=True):
+        if not (tried := [(next(verdicts), claim) for claim in candidates]):
+            yield Signed("no_header", _NO_HEADER), b""
             continue
-        try:
-            message, signature = _readings.split_reading(_readings.parse_header(header)[0], payload)
-            claims[at] = Claim(header, _readings.context(stream), message, signature)
-        except Rejected as error:
-            verdicts[at] = Signed("bad_signature", f"{str(error).capitalize()}.")
-    if claims:
-        judged = judge(list(claims.values()))
-        with record.recording() as advance:
-            for (at, claim), signed in zip(claims.items(), judged, strict=True):
-                sequence, data = _readings.parse_message(claim.message)
-                verdicts[at] = signed = replace(signed, sequence=sequence)
-                if not signed:
-                    continue
-                streams.headers[ready[at][0]] = claim.header, True
-                missed = advance(hashlib.sha256(claim.context + claim.header).digest(), sequence)
-                verdicts[at] = (
-                    replace(signed, reason="replayed", explanation=_REPLAYED, data=None)
-                    if missed is None
-                    else replace(signed, data=data, missed=missed)
-                )
-    return [verdicts[at] for at in range(len(ready))]
+        signed, claim = max(tried, key=lambda each: each[0].accepted)
+        if signed:
+            streams.prefer(stream, claim.header)
+        streams.in_doubt |= not signed
+        sequence, data = _readings.parse_message(claim.message)
+        signed = replace(signed, sequence=sequence, data=data if signed else None)
+        yield signed, hashlib.sha256(claim.context + claim.header).digest()
+
+
+def _recorded(signed: Signed, stream: bytes, record: Seen) -> Signed:
+    if not signed:
+        return signed
+    missed = None if signed.sequence is None else record.advance(stream, signed.sequence)
+    if missed is None:
+        return replace(signed, reason="replayed", explanation=_REPLAYED, data=None)
+    return replace(signed, missed=missed)
 
 
 def _from_port(port: Port, streams: _Streams) -> Iterator[bytes]:
     asked = float("-inf")
     while True:
-        data = port.read()
-        for at in range(0, len(data), _CHUNK):
-            yield data[at : at + _CHUNK]
-        if streams.waiting and time.monotonic() > asked + _ASK_SECONDS:
-            asked = time.monotonic()
+        yield port.read()
+        if (streams.waiting or streams.in_doubt) and time.monotonic() > asked + _ASK_SECONDS:
+            asked, streams.in_doubt = time.monotonic(), False
             port.write(frames.encode(_readings.ASK_HEADER, os.urandom(8)))
 
 

@@ -71,6 +71,30 @@ class Claim(NamedTuple):
     signature: bytes
 
 
+@dataclass
+class _Case:
+    """A claim on its way to a verdict. It stands rejected until `check` passes."""
+
+    claim: Claim
+    signed: Signed = Signed("bad_signature")
+    trust: Trust | None = None
+    verifier: signatures.Verifier | None = None
+    question: _wire.Question | None = None
+
+    def reject(self, reason: Reason, why: str) -> "_Case":
+        self.signed = replace(self.signed, reason=reason, explanation=why)
+        return self
+
+    def check(self, shares: Sequence[bytes]) -> None:
+        assert self.verifier
+        try:
+            self.verifier.check(self.claim.message, self.claim.signature, shares)
+        except Rejected as error:
+            self.reject("bad_signature", f"{str(error).capitalize()}.")
+        else:
+            self.signed = replace(self.signed, reason=None, data=self.claim.message)
+
+
 class Judge:
     def __init__(
         self,
@@ -85,66 +109,54 @@ class Judge:
     def __call__(self, claims: Sequence[Claim]) -> list[Signed]:
         """The helpers are asked once for all of a key centre's claims."""
         trusts = list(self._trust)
-        verdicts: dict[int, Signed] = {}
-        waiting: dict[
-            str, list[tuple[int, Signed, Trust, signatures.Verifier, _wire.Question]]
-        ] = {}
-        for at, claim in enumerate(claims):
-            signed = Signed(None)
+        cases = [self._open(claim, trusts) for claim in claims]
+        waiting: dict[int, list[_Case]] = {}
+        for case in cases:
+            if case.question:
+                waiting.setdefault(id(case.trust), []).append(case)
+        for group in waiting.values():
+            assert group[0].trust
+            questions = [case.question for case in group if case.question]
             try:
-                variant, centre, u, identity = _readings.parse_header(claim.header)
-                name, serial, not_after = parse_identity(identity)
-                signed = Signed(None, "", name, serial, from_seconds(not_after), variant.name)
-                mpks = [(t, t._signing_mpks.get(variant.name, b"")) for t in trusts]
-                trust = _latest([t for t, mpk in mpks if frames.centre_id(variant, mpk) == centre])
-                if trust is None or variant.name not in trust._signing_mpks:
-                    verdicts[at] = replace(signed, reason="unknown_kgc", explanation=_UNKNOWN)
-                    continue
-                mpk = trust._signing_mpks[variant.name]
-                verifier = _verifier(variant, mpk, identity, u, claim.context)
-                if variant.name == "schnorr" or len(claim.signature) != signatures._size(variant):
-                    verdicts[at] = self._conclude(signed, trust, verifier, claim, ())
-                elif not self._helpers:
-                    verdicts[at] = replace(
-                        signed, reason="needs_helpers", explanation=_NEEDS_HELPERS
-                    )
+                answers = _client.ask(
+                    self._helpers, group[0].trust, trusts, questions, self._timeout
+                )
+            except _client.OtherCentre:
+                for case in group:
+                    case.reject("needs_helpers", "The helpers given are another key centre's.")
+                continue
+            for case, shares in zip(group, answers, strict=True):
+                if shares is None:
+                    case.reject("not_enrolled", _NOT_ENROLLED)
                 else:
-                    question = _wire.Question(variant.tag, mpk, claim.signature[:16], identity)
-                    entry = at, signed, trust, verifier, question
-                    waiting.setdefault(trust.fingerprint, []).append(entry)
-            except Rejected as error:
-                verdicts[at] = _bad(signed, error)
-        for entries in waiting.values():
-            questions = [entry[4] for entry in entries]
-            answers = _client.ask(self._helpers, entries[0][2], questions, self._timeout)
-            for (at, signed, trust, verifier, _), shares in zip(entries, answers, strict=True):
-                verdicts[at] = self._conclude(signed, trust, verifier, claims[at], shares)
-        return [verdicts[at] for at in range(len(claims))]
+                    case.check(shares)
+        return [case.signed for case in cases]
 
-    def _conclude(
-        self,
-        signed: Signed,
-        trust: Trust,
-        verifier: signatures.Verifier,
-        claim: Claim,
-        shares: Sequence[bytes] | None,
-    ) -> Signed:
-        assert signed.name is not None and signed.serial is not None
-        objection = _objection(trust, signed.name, signed.serial, signed.expires, self._expect)
-        if shares is None:  # a helper forgets a revoked key
-            reason, why = objection or ("not_enrolled", _NOT_ENROLLED)
-            return replace(signed, reason=reason, explanation=why)
+    def _open(self, claim: Claim, trusts: list[Trust]) -> _Case:
+        """Decide all that needs no helper."""
+        case = _Case(claim)
         try:
-            verifier.check(claim.message, claim.signature, shares)
+            variant, centre, u, identity = _readings.parse_header(claim.header)
+            name, serial, not_after = parse_identity(identity)
+            expires = from_seconds(not_after)
+            case.signed = Signed("bad_signature", "", name, serial, expires, variant.name)
+            mpks = [(t, t._signing_mpks[variant.name]) for t in trusts if t._signing_mpks]
+            case.trust = _latest([t for t, mpk in mpks if frames.centre_id(variant, mpk) == centre])
+            if case.trust is None:
+                return case.reject("unknown_kgc", _UNKNOWN)
+            if objection := _objection(case.trust, name, serial, expires, self._expect):
+                return case.reject(*objection)
+            mpk = case.trust._signing_mpks[variant.name]
+            case.verifier = _verifier(variant, mpk, identity, u, claim.context)
         except Rejected as error:
-            return _bad(signed, error)
-        if objection:
-            return replace(signed, reason=objection[0], explanation=objection[1])
-        return replace(signed, data=claim.message)
-
-
-def _bad(signed: Signed, error: Rejected) -> Signed:
-    return replace(signed, reason="bad_signature", explanation=f"{str(error).capitalize()}.")
+            return case.reject("bad_signature", f"{str(error).capitalize()}.")
+        if variant.name == "schnorr" or len(claim.signature) != signatures._size(variant):
+            case.check(())
+        elif not self._helpers:
+            case.reject("needs_helpers", _NEEDS_HELPERS)
+        else:
+            case.question = _wire.Question(variant.tag, mpk, claim.signature[:16], identity)
+        return case
 
 
 def verify_signature(
