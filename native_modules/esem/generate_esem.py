@@ -44,20 +44,20 @@ class _Rounds(ABC):
         return f"[sp, #{4 * (self._first + word)}]"
 
     def blake2s(self) -> None:
-        """Ten rounds on the state at r0, with the message at r1."""
-        self.asm(f"push {{r0, lr}}; sub sp, #{self.frame}; mov r2, sp")
+        """r0 = ten rounds with the message at r1, from rows a and b at r2, and c and d in r0."""
+        self.asm(f"push {{r0, lr}}; sub sp, #{self.frame}; movs r3, r2; mov r2, sp")
         for _ in range(4):
             self.asm("ldm r1!, {r4-r7}; stm r2!, {r4-r7}")
-        self.load()
+        self.load([("r3", 16), ("r0", 32), ("r0", 48)])
         for order in _SCHEDULE:
             self.double_round([f"[sp, #{4 * word}]" for word in order])
         self.leave()
 
     def chacha20(self, unrolled: int) -> None:
-        """r0 = the state at r1 after twenty rounds."""
+        """r0 = twenty rounds, from the key at r1, the input at r2 and the constants at r3."""
         self.asm(f"push {{r0, lr}}; sub sp, #{self.frame}")
-        self.asm(f"movs r0, #{10 // unrolled}; str r0, {self.counter}; movs r0, r1")
-        self.load()
+        self.asm(f"movs r0, #{10 // unrolled}; str r0, {self.counter}")
+        self.load([("r1", 0), ("r1", 16), ("r2", 0)])
         self.asm.line("1:")
         for _ in range(unrolled):
             self.double_round([])
@@ -69,8 +69,8 @@ class _Rounds(ABC):
         self.asm(f"add sp, #{self.frame + 4}; pop {{pc}}")
 
     @abstractmethod
-    def load(self) -> None:
-        """Take the state from r0."""
+    def load(self, rows: Sequence[tuple[str, int]]) -> None:
+        """Take row a from r3, and each other row from a register and an offset."""
 
     @abstractmethod
     def double_round(self, message: Sequence[str]) -> None:
@@ -98,15 +98,19 @@ class _M33(_Rounds):
     def _owed(self, word: int) -> int:
         return {1: self.rotations[3], 3: self.rotations[2]}.get(word // 4, 0)
 
-    def load(self) -> None:
-        for word in range(8, 12):
-            self.asm(f"ldr r{word - 6}, [r0, #{4 * word}]")
-        for word in range(8, 12):
-            self.asm(f"str r{word - 6}, {self.slot(word)}")
-        for word, home in self._HOME.items():
-            self.asm(f"ldr {home}, [r0, #{4 * word}]")
-        if self.rotations == _CHACHA20:
-            self.asm(f"ldr r1, [r0, #{4 * 9}]; ldr r0, [r0, #{4 * 8}]")
+    def load(self, rows: Sequence[tuple[str, int]]) -> None:
+        def fetch(register: str, word: int) -> None:
+            base, offset = rows[word // 4 - 1]
+            self.asm(f"ldr {register}, [{base}, #{offset + 4 * (word % 4)}]")
+
+        held = (8, 9) if self.rotations == _CHACHA20 else ()  # in r0 and r1
+        for word in range(8 + len(held), 12):
+            fetch(f"r{word - 4}", word)
+        for word in range(8 + len(held), 12):
+            self.asm(f"str r{word - 4}, {self.slot(word)}")
+        for word in (*range(4, 8), *range(12, 16), *held):
+            fetch(self._HOME.get(word, f"r{word % 2}"), word)
+        self.asm("ldm r3, {r2-r5}")
         for word, home in self._HOME.items():
             if self._owed(word):
                 self.asm(f"ror {home}, {home}, #{32 - self._owed(word)}")
@@ -169,13 +173,12 @@ class _M0Plus(_Rounds):
         high = self._HIGH.get(word)
         self.asm(f"mov {high}, {register}" if high else f"str {register}, {self.slot(word)}")
 
-    def load(self) -> None:
-        self.asm("movs r7, r0; adds r7, #16")
-        for word in range(4, 16):
-            if word % 4 == 0:
-                self.asm("ldm r7!, {r1-r4}")
-            self._put(f"r{1 + word % 4}", word)
-        self.asm("ldm r0, {r0-r3}")
+    def load(self, rows: Sequence[tuple[str, int]]) -> None:
+        for row, (base, offset) in enumerate(rows, 1):
+            self.asm(f"movs r7, #{offset}; adds r7, {base}; ldm r7, {{r4-r7}}")
+            for column in range(4):
+                self._put(f"r{4 + column}", 4 * row + column)
+        self.asm("ldm r3, {r0-r3}")
         for row in (1, 2, 3):
             self._fetch(f"r{3 + row}", _STEPS[-1][row])
 
@@ -207,12 +210,12 @@ class _M0Plus(_Rounds):
                 self.asm("stm r7!, {r0-r3}")
 
 
-def _kernels(core: type[_Rounds]) -> str:
+def _kernels(core: type[_Rounds], unrolled: int) -> str:
     asm = arm.listing()
     with asm.function("blake2s_kernel", always=True):
         core(asm, _BLAKE2S, message_words=16).blake2s()
     with asm.function("chacha20_kernel", always=True):
-        core(asm, _CHACHA20, message_words=0).chacha20(unrolled=2)
+        core(asm, _CHACHA20, message_words=0).chacha20(unrolled)
     return str(asm)
 
 
@@ -229,7 +232,10 @@ def _tables() -> str:
 
 
 def main(folder: Path) -> None:
-    back_ends = {"R255_M0PLUS": _kernels(_M0Plus), "R255_M33": _kernels(_M33)}
+    back_ends = {
+        "R255_M0PLUS": _kernels(_M0Plus, unrolled=2),
+        "R255_M33": _kernels(_M33, unrolled=5),
+    }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "esem_tables.c").write_text(_tables())
     (folder / "esem_kernels.S").write_text(kernels_file("esem", back_ends))

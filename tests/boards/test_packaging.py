@@ -12,8 +12,11 @@ import pytest
 
 from ibi_tools import _dist, _paths, _payload
 from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._layout import EXTRAS
+from ibi_tools._native import OPTIONAL
 from ibi_tools.build import build_module
 from ibi_tools.emulate import emulate
+from ibi_tools.errors import InputError
 from ibi_tools.port import Port
 from support.desk import Centre, Desk
 
@@ -58,6 +61,19 @@ def test_stock_mpremote_installs_the_mip_package(tmp_path):
             assert Desk(port).verify(centre).accepted
 
 
+def test_an_optional_module_has_a_mip_package_of_its_own_and_no_small_form(tmp_path):
+    package = _dist.write_mip(tmp_path, "armv6m", "esem")
+    assert package == tmp_path / "armv6m_6.3_esem/package.json"
+    assert json.loads(package.read_text())["urls"] == [["esem.mpy", "esem.mpy"]]
+    built = build_module("armv6m", module="esem")
+    assert package.with_name("esem.mpy").read_bytes() == built.read_bytes()
+    assert tuple(OPTIONAL) == EXTRAS
+    with pytest.raises(InputError, match="without --small"):
+        build_module("armv6m", small=True, module="esem")
+    with pytest.raises(InputError, match="Choose one of: ristretto255, esem"):
+        build_module("armv6m", module="../esem")
+
+
 def test_a_prebuilt_module_needs_no_compiler(monkeypatch, tmp_path):
     _payload.write_tree(tmp_path, {"armv6m_6.3_small/ristretto255.mpy": b"prebuilt"})
     monkeypatch.setattr(_paths, "PREBUILT", tmp_path)
@@ -73,6 +89,9 @@ def test_the_wheel_carries_every_architecture_and_the_sources(wheel):
             for small in (False, True):
                 file = data / "mpy" / _payload.folder_name(name, small=small) / "ristretto255.mpy"
                 assert file.read_bytes() == build_module(name, small=small).read_bytes()
+            for module in OPTIONAL:
+                file = data / "mpy" / _payload.folder_name(name) / f"{module}.mpy"
+                assert file.read_bytes() == build_module(name, module=module).read_bytes()
         for name, contents in _payload.bytecode().items():
             assert (data / "mpy/bytecode" / name).read_bytes() == contents
         listing = ["git", "ls-files", "boards", "firmware", "native_modules"]

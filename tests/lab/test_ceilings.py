@@ -27,3 +27,11 @@ def test_every_operation_beats_every_peer(reports, core):
     for name, figures in reports.default[core]["operations"].items():
         for peer, theirs in figures["peers"].items():
             assert figures["cycles"] < theirs["cycles"], (name, peer)
+
+
+@pytest.mark.parametrize("core", ["m0plus", "m33"])
+def test_direct_signs_with_the_papers_margins(reports, core):
+    operations = reports.default[core]["operations"]
+    direct = operations["esem_sign"]
+    assert operations["schnorr_sign"]["cycles"] >= 8.4 * direct["cycles"]
+    assert direct["peer_cycles"] >= 55 * direct["cycles"]

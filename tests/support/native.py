@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ibi_tools import _system
 from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._layout import NATIVE
 from ibi_tools._native import module_words
 from ibi_tools._paths import BOARDS
 from ibi_tools.lab import _build
@@ -48,9 +49,14 @@ def _options(build):
     return target, dict.fromkeys(options, True)
 
 
-def machine(build, watch_data=True):
+def machine(build, watch_data=True, module=NATIVE):
     target, options = _options(build)
-    elf = _build.module_elf(CORES[target].architecture, **options)
+    architecture = CORES[target].architecture
+    if module == NATIVE:
+        elf = _build.module_elf(architecture, **options)
+    else:  # as in its .mpy, and with no library to link against
+        words = [*module_words(**options, module=module, alone=True), SERVER / f"{module}.c"]
+        elf = _build.link(module, architecture, [*words, "-nostdlib", *_build.BARE_METAL])
     return Machine(CORES[target], elf, watch_data=watch_data)
 
 
@@ -59,8 +65,8 @@ class Emulated:
 
     died = False
 
-    def __init__(self, build):
-        self._watching, self._fast = machine(build), machine(build, watch_data=False)
+    def __init__(self, build, module=NATIVE):
+        self._watching, self._fast = (machine(build, watch, module) for watch in (True, False))
         self._called = set()
         self.program = self._fast.program
 
@@ -130,9 +136,10 @@ def serve(elf, *launcher):
 
 
 def _server_elf(architecture, words, options):
+    module = options.get("module", NATIVE)
     words = [
-        *module_words(**options),
-        _build.BENCH / "kernels.c",
+        *module_words(**options, alone=True),
+        _build.BENCH / "kernels.c" if module == NATIVE else SERVER / f"{module}.c",
         SERVER / "server.c",
         *words,
     ]
@@ -145,9 +152,12 @@ def host_elf(*flags, **options):
     return _server_elf("x64", [SERVER / "host.c", LEAKY, "-no-pie", *flags], options)
 
 
-def start(build):
-    """A context manager for the back end of one of BUILDS."""
+def start(build, module=NATIVE):
+    """A context manager for the back end of one of BUILDS. An optional module's is called through
+    native_server/MODULE.c as well.
+    """
     target, options = _options(build)
+    options["module"] = module
     if target == "host":
         return serve(host_elf(*SANITIZE, **options))
     if target == "xtensa":
@@ -155,4 +165,4 @@ def start(build):
         linux = [BOARDS / "_xtensa/linux.c", "-I", BOARDS / "_xtensa", "-nostdlib"]
         elf = _server_elf("xtensawin", [SERVER / "xtensa.c", *linux], options)
         return serve(elf, "qemu-xtensa", "-cpu", "de212")
-    return contextlib.nullcontext(Emulated(build))
+    return contextlib.nullcontext(Emulated(build, module))

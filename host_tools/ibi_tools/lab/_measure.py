@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict
+from itertools import groupby
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,6 +15,7 @@ from ibi_tools.lab._machine import Fault, Machine
 from ibi_tools.lab._operations import OPERATIONS
 from ibi_tools.lab._profile import Profiler
 from ibi_tools.lab._program import Program
+from ibi_tools.lab._signing import SIGNER_ROOM
 
 Json = dict[str, Any]
 
@@ -26,6 +28,10 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
         arguments = operation.arguments(random)
         expected = answer(*arguments)
         out = bytearray(len(expected))
+        if operation.signer_tag:
+            signer = bytearray(SIGNER_ROOM)
+            machine.call("bench_signer", signer, operation.signer_tag, arguments[0])
+            arguments = (signer, *arguments[1:])
         run = machine.call(operation.function, out, *arguments)
         if operation.canonical(bytes(out)) != expected:
             raise Fault(
@@ -84,7 +90,10 @@ def measure(
     architecture = model.architecture
     names = [name for name in OPERATIONS if name in operations or not operations]
     elf = _build.module_elf(architecture, small=small)
-    ours = measure_library("ibi", model, elf, names)
+    ours: Json = {}
+    for module, group in groupby(names, lambda name: OPERATIONS[name].module):
+        built = _build.module_elf(architecture, small=small, module=module)
+        ours |= measure_library("ibi", model, built, list(group))
     theirs = {
         peer: measure_library(peer, model, _peers.peer_elf(peer, architecture), names)
         for peer in (_peers.TITLES if peers else ())

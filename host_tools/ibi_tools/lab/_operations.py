@@ -3,10 +3,13 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from random import Random
 from typing import Any
 
+from ibi_tools._layout import NATIVE
 from ibi_tools.lab import _reference as ref
+from ibi_tools.lab import _signing
 from ibi_tools.lab._reference import G, H, L, P, decode, encode
 
 Arguments = tuple[bytes | bytearray | int, ...]
@@ -25,6 +28,9 @@ class Operation:
     internal: bool = False
     # For a peer that does comparable work but not the same: what it does, and its right answer.
     stand_ins: Mapping[str, tuple[str, Callable[..., bytes]]] = field(default_factory=dict)
+    module: str = NATIVE  # whose bench has the function
+    # If set, bench_signer first turns the key, which is the first argument, into such a signer.
+    signer_tag: int | None = None
 
 
 def _scalar(random: Random) -> bytes:
@@ -51,6 +57,18 @@ def _field(title: str, name: str, operands: int, formula: Callable[..., int]) ->
         lambda *limbs: encode(formula(*map(decode, limbs)) % P),
         canonical=lambda out: encode(decode(out) % P),
         internal=True,
+    )
+
+
+def _esem(variant: str, name: str, tag: int) -> Operation:
+    return Operation(
+        f"Signing 32 bytes, `{variant}`",
+        f"bench_{name}",
+        _signing.key_and_message,
+        partial(_signing.esem, tag),
+        stand_ins={"libsodium": ("an Ed25519 signature", _signing.ed25519)},
+        module="esem",
+        signer_tag=tag,
     )
 
 
@@ -103,4 +121,14 @@ OPERATIONS = {
     "fe_mul": _field("Field multiply", "fe_mul", 2, lambda a, b: a * b),
     "fe_sqr": _field("Field square", "fe_sqr", 1, lambda a: a * a),
     "fe_invert": _field("Field invert", "fe_invert", 1, lambda a: pow(a, -1, P)),
+    "esem_sign": _esem("direct", "esem_sign", _signing.DIRECT),
+    "esem_sign_esem": _esem("esem", "esem_sign_esem", _signing.ESEM),
+    "esem_sign_esem2": _esem("esem2", "esem_sign_esem2", _signing.ESEM2),
+    "schnorr_sign": Operation(
+        "Signing 32 bytes, `schnorr`",
+        "bench_schnorr_sign",
+        _signing.key_and_message,
+        _signing.schnorr,
+        module="esem",
+    ),
 }

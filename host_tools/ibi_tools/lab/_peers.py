@@ -35,6 +35,9 @@ def _libsodium() -> list[Word]:
     sources = (
         "crypto_core/ed25519/ref10/ed25519_ref10.c",
         "crypto_hash/sha512/cp/hash_sha512_cp.c",
+        "crypto_sign/crypto_sign.c",
+        "crypto_sign/ed25519/ref10/keypair.c",
+        "crypto_sign/ed25519/ref10/sign.c",
         "crypto_verify/sodium/verify.c",
         "sodium/utils.c",
     )
@@ -69,6 +72,7 @@ def peer_elf(name: str, architecture: Architecture) -> Path:
         *BARE_METAL,
         # Dropping what the bench does not reach also drops the calls to an operating system.
         "-Wl,--gc-sections",
+        "-Wl,--undefined=bench_signer",
         *(f"-Wl,--undefined={operation.function}" for operation in OPERATIONS.values()),
     ]
     flags = _OWN_FLAGS.get(architecture.name, architecture.flags)

@@ -20,6 +20,7 @@ MARKED = re.compile(r"(<!-- cycles: (\S+) -->\n).*?(<!-- /cycles -->)", re.DOTAL
 
 _HEADLINES = ("base_mult", "var_mult", "double_mult", "mul_add", "sha512")
 _SMALL = ("base_mult", "twin_mult", "var_mult", "double_mult")
+_SIGNATURES = ("esem_sign", "esem_sign_esem2", "esem_sign_esem", "schnorr_sign")
 _PROFILE_ROWS = 8
 
 
@@ -68,6 +69,8 @@ def _operations(report: Json) -> str:
 
     rows = []
     for name, figures in report["operations"].items():
+        if name in _SIGNATURES:
+            continue
         samples = len(figures["samples"])
         rows.append(
             [
@@ -79,6 +82,18 @@ def _operations(report: Json) -> str:
     sizes = ("Stack, bytes", "Code, bytes", "Tables, bytes")
     unit = report["unit"].capitalize()
     return _table([report["title"], unit, *sizes, *report["peers"].values()], rows)
+
+
+def _signing(reports: Reports) -> str:
+    def cell(operations: Json, name: str) -> str:
+        ours, schnorr = (operations[each]["cycles"] for each in (name, "schnorr_sign"))
+        ed25519 = operations["esem_sign"]["peer_cycles"]
+        return f"{ours:,} ({schnorr / ours:.1f}×, {ed25519 / ours:.1f}×)"
+
+    measured = [report["operations"] for report in reports.default.values()]
+    rows = [[OPERATIONS[n].title, *(cell(each, n) for each in measured)] for n in _SIGNATURES]
+    rows.append(["libsodium's Ed25519", *(each["esem_sign"]["peer_cycles"] for each in measured)])
+    return _table(["Times as fast as `schnorr`, and as Ed25519", *_columns(reports.default)], rows)
 
 
 def _profile(report: Json) -> str:
@@ -119,6 +134,7 @@ def _compilers(reports: Reports) -> str:
 def tables(reports: Reports) -> dict[str, str]:
     whole: dict[str, Callable[[Reports], str]] = {
         "comparison": _comparison,
+        "signing": _signing,
         "small": _small,
         "sizes": _sizes,
         "compilers": _compilers,

@@ -2,12 +2,14 @@
 
 #include "mix.h"
 
+// The state starts as `h` and the second half of v, and ends in v.
 #if ESEM_KERNELS
-R255_INLINE void rounds(uint32_t *v, const uint32_t *block) {
-    KERNEL_2(blake2s, v, block);
+R255_INLINE void rounds(uint32_t *v, const uint32_t *block, const uint32_t *h) {
+    KERNEL_3(blake2s, v, block, h);
 }
 #else
-R255_INLINE void rounds(uint32_t *v, const uint32_t *block) {
+R255_INLINE void rounds(uint32_t *v, const uint32_t *block, const uint32_t *h) {
+    copy_words(v, h, 8);
     R255_ROLLED
     for (int round = 0; round < 10; round++) {
         const uint8_t *order = esem_blake2s_schedule[round];
@@ -23,12 +25,11 @@ R255_INLINE void rounds(uint32_t *v, const uint32_t *block) {
 void esem_blake2s_block(blake2s_state *out, const blake2s_state *in, const uint32_t block[16],
                         size_t count, ct_mask is_last) {
     uint32_t v[16];
-    copy_words(v, in->word, 8);
     copy_words(v + 8, esem_blake2s_iv.word, 8);
     v[12] ^= (uint32_t)count;
     v[13] ^= (uint32_t)(count >> 16 >> 16);
     v[14] ^= is_last;
-    rounds(v, block);
+    rounds(v, block, in->word);
     UNROLLED
     for (int i = 0; i < 8; i++) {
         out->word[i] = in->word[i] ^ v[i] ^ v[8 + i];

@@ -2,14 +2,19 @@
 
 #include "mix.h"
 
+// "expand 32-byte k"
+static const uint32_t constants[4] = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
+
 #if ESEM_KERNELS
-R255_INLINE void rounds(uint32_t *out, const uint32_t *start) {
-    KERNEL_2(chacha20, out, start);
+R255_INLINE void rounds(uint32_t *out, const uint32_t *key, const uint32_t *input) {
+    KERNEL_4(chacha20, out, key, input, constants);
 }
 #else
-R255_INLINE void rounds(uint32_t *out, const uint32_t *start) {
+R255_INLINE void rounds(uint32_t *out, const uint32_t *key, const uint32_t *input) {
     uint32_t v[16];
-    copy_words(v, start, 16);
+    copy_words(v, constants, 4);
+    copy_words(v + 4, key, 8);
+    copy_words(v + 12, input, 4);
     R255_ROLLED
     for (int round = 0; round < 10; round++) {
         UNROLLED
@@ -22,18 +27,21 @@ R255_INLINE void rounds(uint32_t *out, const uint32_t *start) {
 }
 #endif
 
-void esem_chacha20(uint32_t out[16], const uint32_t key[8], const uint32_t input[4], bool whole) {
-    uint32_t start[16];
-    start[0] = 0x61707865, start[1] = 0x3320646e; // "expand 32-byte k"
-    start[2] = 0x79622d32, start[3] = 0x6b206574;
-    copy_words(start + 4, key, 8);
-    copy_words(start + 12, input, 4);
-    rounds(out, start);
+R255_INLINE void add_row(uint32_t *restrict row, const uint32_t *restrict start) {
+    uint32_t sum[4];
     UNROLLED
-    for (int i = 0; i < 8; i++) {
-        out[i] += start[i];
+    for (int i = 0; i < 4; i++) {
+        sum[i] = row[i] + start[i];
     }
-    for (int i = 8; whole && i < 16; i++) {
-        out[i] += start[i];
+    copy_words(row, sum, 4);
+}
+
+void esem_chacha20(uint32_t out[16], const uint32_t key[8], const uint32_t input[4], bool whole) {
+    rounds(out, key, input);
+    add_row(out, constants);
+    add_row(out + 4, key);
+    if (whole) {
+        add_row(out + 8, key + 4);
+        add_row(out + 12, input);
     }
 }

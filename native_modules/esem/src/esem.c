@@ -42,10 +42,16 @@ R255_INLINE uint32_t draw(uint32_t *word, uint32_t bound) {
     return product.high;
 }
 
-static R255_NOINLINE void add_direct_share(nonce *r, const uint32_t key[8], const uint32_t x[4]) {
-    uint32_t term[16];
-    prf_scalar(term, key, x);
-    add(r, term);
+// The three shares stay below 2^254.
+static R255_NOINLINE void direct_nonce(sc *r, const uint32_t keys[][8], const uint32_t x[4]) {
+    uint32_t terms[3 * 8 + 8], first = 0, second = 0; // each block's spare half is overwritten
+    for (int j = 0; j < ESEM_HELPERS; j++) {
+        prf_scalar(terms + 8 * j, keys[j], x);
+    }
+    R255_UNROLL_WARM
+    for (int i = 0; i < 8; i++) {
+        r->limb[i] = limb_add(limb_add(terms[i], terms[8 + i], &first), terms[16 + i], &second);
+    }
 }
 
 // Floyd's sampling: an index that was drawn before gives way to bound - 1, which cannot have been.
@@ -146,21 +152,21 @@ static R255_NOINLINE bool sign(uint8_t *out, esem_signer *signer, const uint8_t 
     blake2s_state x, e;
     nonce r;
     hash(&x, &e, signer, message, size);
-    set_small(&r.low, 0);
-    r.high = 0;
-    for (int j = 0; j < ESEM_HELPERS; j++) {
-        if (tag == ESEM_TAG) {
-            add_esem_share(&r, &signer->keys[2 * j], x.word);
-        } else if (tag == ESEM2_TAG) {
-            add_esem2_share(&r, signer->keys[2 * j], signer->table + j * ESEM2_TABLE, x.word);
-        } else {
-            add_direct_share(&r, signer->keys[j], x.word);
-        }
-    }
-    if (tag != ESEM_DIRECT_TAG) { // whose three terms stay below 2^254
+    if (tag == ESEM_TAG || tag == ESEM2_TAG) {
         sc high;
+        set_small(&r.low, 0);
+        r.high = 0;
+        for (int j = 0; j < ESEM_HELPERS; j++) {
+            if (tag == ESEM_TAG) {
+                add_esem_share(&r, &signer->keys[2 * j], x.word);
+            } else {
+                add_esem2_share(&r, signer->keys[2 * j], signer->table + j * ESEM2_TABLE, x.word);
+            }
+        }
         set_small(&high, r.high);
         sc_mul_add(&r.low, &high, &r255_sc_2_256, &r.low);
+    } else {
+        direct_nonce(&r.low, signer->keys, x.word);
     }
     sc_mul_add(&r.low, (const sc *)&e, &signer->minus_s, &r.low);
 

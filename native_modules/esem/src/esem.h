@@ -11,7 +11,7 @@
 #include "blake2s.h"
 
 // The stack that a call takes on a core with kernels.
-#define ESEM_STACK 1088
+#define ESEM_STACK 832
 
 enum { ESEM_TAG = 8, ESEM2_TAG = 9, ESEM_DIRECT_TAG = 10 };
 enum { ESEM_HELPERS = 3, ESEM2_TABLE = 128 };

@@ -21,4 +21,13 @@ void bench_mul_add(uint8_t out[32], const uint8_t a[32], const uint8_t b[32], co
 void bench_scalar_reduce(uint8_t out[32], uint8_t wide[64]);
 void bench_sha512(uint8_t out[64], const uint8_t *message, size_t size);
 
+typedef struct {
+    uint8_t s[32], k[32], sid[32], fresh[16], keys[6][32];
+} bench_key;
+
+// Not measured: prepares what bench_esem_sign takes. A peer makes an Ed25519 key from s.
+void bench_signer(void *signer, uint32_t tag, const bench_key *key);
+// 48 bytes of ESEM, or a peer's 64 of Ed25519.
+void bench_esem_sign(uint8_t *out, void *signer, const uint8_t message[32]);
+
 #endif

@@ -1,6 +1,7 @@
 // libsodium's internal functions, which are the fastest way that it has to each result.
 #include "bench.h"
 #include "crypto_hash_sha512.h"
+#include "crypto_sign.h"
 #include "private/ed25519_ref10.h"
 
 void bench_base_mult(uint8_t out[32], const uint8_t scalar[32]) {
@@ -41,4 +42,14 @@ void bench_scalar_reduce(uint8_t out[32], uint8_t wide[64]) {
 
 void bench_sha512(uint8_t out[64], const uint8_t *message, size_t size) {
     crypto_hash_sha512(out, message, size);
+}
+
+void bench_signer(void *signer, uint32_t tag, const bench_key *key) {
+    uint8_t public[32];
+    (void)tag;
+    crypto_sign_seed_keypair(public, signer, key->s);
+}
+
+void bench_esem_sign(uint8_t *out, void *signer, const uint8_t message[32]) {
+    crypto_sign_detached(out, NULL, message, 32, signer);
 }
