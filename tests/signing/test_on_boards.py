@@ -40,7 +40,7 @@ def agrees_with_the_model(board, fleet, sizes):
         model = Model(name, fleet.centre._secrets.seed, key.identity)
         board.repl.run(
             "from lib_ibi.signatures import *\nfrom ibi_agent.signing import header\n"
-            f"key = VARIANTS[{name!r}], *{key.signing.mpk, key.identity}\n"
+            f"key = (VARIANTS[{name!r}],) + {key.signing.mpk, key.identity}\n"
             f"signer = Signer(*key, {key.signing.usk}, b'', lambda n: bytes(range(n)))"
         )
         for number, size in enumerate(sizes):
