@@ -6,9 +6,10 @@ import pytest
 
 from ibi_tools.bench import bench
 from ibi_tools.emulate import emulate
+from ibi_tools.port import Port
 from ibi_tools.results import load_result
 from support.cli import ibi
-from support.desk import Centre, desk
+from support.desk import Centre, Desk, desk
 
 README = Path(__file__).resolve().parents[2] / "README.md"
 
@@ -47,6 +48,16 @@ def test_every_kind_of_operation_runs_and_is_saved_both_ways(tmp_path, count):
         assert prove["bytes"] == size < prove["wire_bytes"] and prove["round_trip_s"] > 0
 
 
+def test_each_signature_matches_the_hosts_over_several_calls():
+    figures = bench("qemu-m33", only=["*sign*"], runs=2)["operations"]
+    assert [(name, each["bytes"]) for name, each in figures.items()] == [
+        *((name, 48) for name in ("esem_sign", "sign/direct", "sign/esem", "sign/esem2")),
+        *((name, 64) for name in ("sign/schnorr", "verify-signature/schnorr")),
+    ]
+    order = "esem_sign", "sign/direct", "sign/schnorr", "verify-signature/schnorr"
+    assert sorted(order, key=lambda name: figures[name]["cycles"]) == list(order)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("board", ["pico", "qemu-m33", "qemu-rv32"])
 def test_the_whole_benchmark_runs(board):
@@ -77,10 +88,17 @@ def test_a_profiles_current_holds_only_at_its_clock_rate():
     assert slow["supply"] is None and slow["operations"]["mul_add"]["energy_j"] is None
 
 
-def test_stock_firmware_gets_the_code_and_no_key():
+def test_stock_firmware_gets_the_code_that_the_chosen_operations_need():
+    def has_esem():
+        with Port(board.port) as port:
+            return any("esem.mpy" in name for name in Desk(port).files())
+
     with emulate("qemu-m33", stock=True) as board:
         done = ibi("bench", "--port", board.port, "--only", "prove/schnorr", "--json")
         assert done.json["board"] == "qemu-m33" and "Copying" in done.err
+        assert not has_esem()
+        ibi("bench", "--port", board.port, "--only", "sign/direct")
+        assert has_esem()
         assert "not a pico" in ibi("bench", "--port", board.port, "--board", "pico", status=2).err
 
 

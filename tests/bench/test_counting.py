@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from ibi_tools._repl import Repl
 from ibi_tools.bench import _target
 from ibi_tools.bench._counters import COUNTERS, MICROSECONDS
-from ibi_tools.bench._operations import OPERATIONS, Operation
+from ibi_tools.bench._operation import Operation
+from ibi_tools.bench._operations import OPERATIONS
 from ibi_tools.bench._timing import Timer
 from ibi_tools.boards import all_boards, find_board
 from ibi_tools.emulate import emulate
@@ -92,6 +93,17 @@ def test_heap_stack_and_collections_are_told_apart_and_a_wrong_result_is_refused
         assert depths == pytest.approx([1600, 2504], abs=150)  # as `ibi cycles` finds them
         with pytest.raises(LinkError, match="differs from the host's"):
             timer.measure("wrong", made_up("n", "", 2, n=1), 1)
+
+
+def test_a_signers_table_is_gone_before_the_next_operation():
+    def in_use():
+        timer.measure("mul_add", OPERATIONS["mul_add"], 1)
+        return int(timer._repl.run("gc.collect()\nprint(gc.mem_alloc())"))
+
+    with timing("qemu-m33") as (_, timer):
+        before = in_use()
+        timer.measure("sign/esem2", OPERATIONS["sign/esem2"], 1)
+        assert in_use() - before < 1024
 
 
 @given(

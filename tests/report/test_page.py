@@ -8,8 +8,20 @@ from xml.etree import ElementTree
 import pytest
 
 from ibi_tools import _system
+from ibi_tools.cli import _progress
 from ibi_tools.energy import Trace, Window
-from ibi_tools.report import _boards, _energy, _readme_plot, _results, _runtimes, _trace
+from ibi_tools.errors import BuildError
+from ibi_tools.lab._machine import Fault
+from ibi_tools.report import (
+    _boards,
+    _energy,
+    _model,
+    _readme_plot,
+    _results,
+    _runtimes,
+    _signatures,
+    _trace,
+)
 from ibi_tools.report._document import Figure, Table
 from ibi_tools.results import load_result
 from support.cli import ibi
@@ -66,13 +78,14 @@ def test_the_page_loads_nothing_and_runs_nothing(written):
 def test_each_topic_has_a_plot_and_each_table_its_markdown_and_latex(written):
     _, page, _ = written
     topics = "runtimes primitives sizes energy battery-life current-trace the-paper-s-runtimes"
-    for name in topics.split():
+    for name in [*topics.split(), "signatures"]:
         assert section(page, name).find(".//{*}svg") is not None, name
     tables = [figure for figure in page.iter("figure") if figure.find(".//table") is not None]
     assert len(tables) > 15
     for figure in tables:
         markdown, latex = (pre.text for pre in figure.findall("details/pre"))
-        assert markdown.count("\n|") - 1 == latex.count("\\\\\n") == len(figure.findall(".//tr"))
+        rows = {part.count("\\\\\n") for part in latex.split(r"\begin{tabular}")[1:]}
+        assert {markdown.count("\n|") - 1} == rows == {len(figure.findall(".//tr"))}
     for caption in [words(caption) for caption in page.iter("figcaption")][1:]:
         assert re.search("counted|derived|model|estimate|timed|own unit", caption), caption
         assert "pico" not in caption or "pico, emulated in rp2040js" in caption
@@ -93,8 +106,72 @@ def test_the_page_and_the_json_give_the_savings(written):
         ["User key", "83.56", "83.54", "83.54", "83.56", "83.54"],
     ]
     assert summary["sizes"]["3072-bit"]["bandwidth"]["schnorr"] == 2 * 384 + 2 * 32
-    assert list(summary) == ["out", "results", "left_out", "sizes", "savings", "host", "trace"]
+    assert list(summary) == "out results left_out sizes savings host model trace".split()
     assert list(summary["host"]["speedups"]) == ["setup", "extract", "identification"]
+
+
+def test_the_signatures_energy_battery_and_shares_follow_from_the_models_cycles(written):
+    summary, page, _ = written
+    tables = [
+        {row[0].text: [cell.text for cell in row[1:]] for row in rows}
+        for rows in section(page, "signatures").iter("tbody")
+    ]
+
+    def ends(text):
+        return [float(end.strip("×").replace(",", "")) for end in text.split(" to ")]
+
+    cores = ("m0plus", 125e6, (9e-3, 10.9e-3)), ("m33", 150e6, (11.7e-3,))
+    for (core, hz, amps), speed, life in zip(cores, tables[:2], tables[2:4], strict=True):
+        found = summary["model"][core]["operations"]
+        names = "esem_sign", "esem_sign_esem", "esem_sign_esem2", "schnorr_sign"
+        counts = [*(found[name]["cycles"] for name in names), found["esem_sign"]["peer_cycles"]]
+        assert list(speed) == ["direct", "esem", "esem2", "schnorr", "Ed25519, libsodium"]
+        for name, cycles in zip(speed, counts, strict=True):
+            joules = [3.3 * each * cycles / hz for each in amps]
+            expected = [
+                *([cycles], [cycles / hz * 1e3], [j * 1e6 for j in joules]),
+                *([other / cycles] for other in counts[3:]),
+                sorted(2.2 * 3600 / (each * cycles / hz) / 1e6 for each in amps),
+                *([100 * j / (j + rest) for j in joules] for rest in (0.1356, 0.0376)),
+            ]
+            for cell, values in zip(speed[name] + life[name], expected, strict=True):
+                assert ends(cell) == pytest.approx(values, rel=0.006)
+    assert tables[4]["SchnorrQ"] == ["8.4×", "94,482", "19.29", "46.24", "32,340", "1.22"]
+
+
+def test_a_boards_signatures_are_shown_even_if_the_model_has_no_compiler(
+    pico, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(_system, "run", lambda *_: pytest.fail("it tried to install a package"))
+    pico["operations"]["sign/direct"] = pico["operations"]["sha512"]
+    model = _model.measure(["esem_sign"], print)
+    blocks = list(_signatures.section(model, _results.labelled([pico])))
+    assert "could not be built" in blocks[1] and "gcc-arm-none-eabi" in blocks[1]
+    assert [table.rows[0][0] for table in of_kind(Table, blocks)] == ["ESEM", "sign/direct"]
+
+
+def failing(error):
+    def measure(*_, **__):
+        raise error
+
+    return measure
+
+
+def test_a_failed_download_leaves_the_rest_and_a_trace_shows_progress(monkeypatch, tmp_path):
+    monkeypatch.setattr(_model.lab, "measure", failing(BuildError("Downloading failed.\nIts log")))
+    monkeypatch.setattr(_progress, "_BAR_FROM", 0)
+    trace, out = ("--trace", PPK2, "--voltage", 3.3, "--marker", "D0"), tmp_path / "r.html"
+    done = ibi("report", BENCH, *trace, "--out", out, "--runs", 1, "--json")
+    assert "Downloading failed." in words(section(body(out), "signatures"))
+    assert done.json["model"] == {} and section(body(out), "runtimes") is not None
+    assert done.err.index("1,000 of 1,000") < done.err.index("Left out the cycle model")
+
+
+def test_a_wrong_result_in_the_model_is_not_passed_over(monkeypatch):
+    monkeypatch.setattr(_model.lab, "measure", failing(Fault("a wrong result")))
+    with pytest.raises(Fault):
+        _model.measure(["esem_sign"], print)
 
 
 def test_without_a_meter_the_trace_is_called_a_model(written, pico):

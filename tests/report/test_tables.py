@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 
 from ibi_tools._text import printable
 from ibi_tools.report._document import Table, number, span
-from ibi_tools.report._tables import as_html, as_latex, as_markdown
+from ibi_tools.report._latex import as_latex
+from ibi_tools.report._tables import as_html, as_markdown
 
 CELLS = st.text("ab |\\`*_[]()<>&#;~$!:-\"'\n\x1bµ\u202e", max_size=12)
 
@@ -33,7 +34,7 @@ def test_a_cell_reads_back_from_html_and_from_markdown(a, b):
 
 def test_latex_takes_no_command_from_a_cell():
     latex = as_latex(
-        Table("5 %", ["a_b", "Energy of one: µJ"], [[r"[1] \input{x} & $#^~ a--b", "2×\n"]])
+        Table("5 %", ["a_b", "Energy of one: µJ"], [[r"[1] \input{x} a--b", "& $#^~ 2×\n"]])
     )
     assert latex.splitlines()[2:8] == [
         r"\caption{5 \%}",
@@ -41,9 +42,18 @@ def test_latex_takes_no_command_from_a_cell():
         r"\hline",
         r"a\_b & \shortstack[r]{Energy of\\one: $\mu$J} \\",
         r"\hline",
-        r"{[}1{]} \textbackslash{}input\{x\} \& \$\#\textasciicircum{}\textasciitilde{} a-{}-b"
-        r" & 2$\times$\textbackslash{}n \\",
+        r"{[}1{]} \textbackslash{}input\{x\} a-{}-b"
+        r" & \& \$\#\textasciicircum{}\textasciitilde{} 2$\times$\textbackslash{}n \\",
     ]
+
+
+def test_a_wide_latex_table_continues_underneath_and_a_long_cell_wraps():
+    figures = [f"{n},000,000,000" for n in range(8)]
+    latex = as_latex(Table("", ["Name", *"abcdefgh"], [["x" * 40, *figures]]))
+    rows = [line.removesuffix(r" \\").split(" & ") for line in latex.splitlines() if "000" in line]
+    assert [row[1:] for row in rows] == [figures[:3], figures[3:6], figures[6:]]
+    (name,) = {row[0] for row in rows}
+    assert name.startswith(r"\parbox[t]{15em}") and name.count(r"\allowbreak") == 4
 
 
 @given(CELLS)

@@ -56,7 +56,7 @@ def bench(
     with contextlib.ExitStack() as stack:
         if port is not None:
             repl = stack.enter_context(_borrowed(port))
-            _install_code(repl, port.name)
+            _install_code(repl, port.name, {m for o in operations.values() for m in o.modules})
         elif profile is None or not profile.emulator:
             raise InputError("Give the board's --port, or an emulated --board: see `ibi boards`.")
         elif not profile.counter:
@@ -131,10 +131,11 @@ def _borrowed(port: Port) -> Iterator[Repl]:
             brief.restart()
 
 
-def _install_code(repl: Repl, port: str) -> None:
+def _install_code(repl: Repl, port: str, modules: set[str]) -> None:
     installer = Installer(repl, port)
     try:
         installer.prepare(None)
+        installer.include(sorted(modules))
         installer.commit()
     except (InputError, BoardError):
         installer.abandon()

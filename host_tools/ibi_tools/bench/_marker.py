@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ibi_tools._board_files import BoardFiles
 from ibi_tools._repl import BoardError, Repl
 from ibi_tools._text import printable
-from ibi_tools.bench._operations import Operation
+from ibi_tools.bench._operation import Operation
 from ibi_tools.bench._timing import seeded_inputs
 from ibi_tools.errors import InputError
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ibi_tools.bench._target import Target
+from ibi_tools.boards import Board
 from ibi_tools.errors import InputError
 
 Milliamps = float | tuple[float, float] | None
@@ -24,10 +25,16 @@ def supply(target: Target, volts: float | None, milliamps: Milliamps) -> dict[st
         if volts is None:
             raise InputError(f"No voltage is known for {target.name}. Give --voltage too.")
         return {"volts": volts, "milliamps": _range(milliamps), "source": "given by the user"}
-    if profile and currents:
+    found = running(profile, target.clock_hz) if profile else None
+    return found | {"volts": volts} if found else None
+
+
+def running(profile: Board, clock_hz: int | None) -> dict[str, Any] | None:
+    if currents := profile.currents:
         for figure in currents.figures:
-            if (figure.state, figure.clock_hz or profile.clock_hz) == ("running", target.clock_hz):
-                return {"volts": volts, "milliamps": [*figure.milliamps], "source": currents.source}
+            if (figure.state, figure.clock_hz or profile.clock_hz) == ("running", clock_hz):
+                milliamps = [*figure.milliamps]
+                return {"volts": currents.volts, "milliamps": milliamps, "source": currents.source}
     return None
 
 

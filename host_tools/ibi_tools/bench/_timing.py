@@ -10,7 +10,7 @@ from typing import Any
 from ibi_tools import _paths
 from ibi_tools._link import Link, Refused
 from ibi_tools._repl import BoardError, Repl, garbled
-from ibi_tools.bench._operations import Inputs, Operation
+from ibi_tools.bench._operation import Inputs, Operation
 from ibi_tools.bench._target import IMPORTS, Target
 from ibi_tools.errors import LinkError
 from ibi_tools.keys import Key
@@ -87,6 +87,8 @@ class Timer:
             pauses.append(max(self._count(pause) - overhead, 0))
             heaps += [max(heap, 0)] if isinstance(heap, int) else []
             stacks += [max(stack, 0)] if isinstance(stack, int) else []
+        if operation.modules:  # only a reset frees native code
+            self._fresh = False
         return {
             "cycles": statistics.median_low(samples),
             "min": min(samples),

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -10,6 +11,8 @@ from rich.progress import MofNCompleteColumn, Progress
 from ibi_tools.cli._output import note
 
 _LONG = 1000
+_BAR_FROM = 4 * 2**20  # bytes
+_BAR_STEPS = 1000
 
 
 @contextlib.contextmanager
@@ -32,3 +35,21 @@ def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+@contextlib.contextmanager
+def reading_bar(path: Path) -> Iterator[Callable[[float], None] | None]:
+    """Yields a function that takes the share read, or None for a file too small to wait for."""
+    size = 0
+    with contextlib.suppress(OSError):  # the reader says what is wrong
+        size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+    shown = 0
+
+    def progress(done: float) -> None:
+        nonlocal shown
+        while shown < int(done * _BAR_STEPS):  # every step, so that a log gets each tenth
+            shown += 1
+            advance(shown)
+
+    with progress_bar("Reading, in thousandths", _BAR_STEPS) as advance:
+        yield progress if size >= _BAR_FROM else None

@@ -1,9 +1,8 @@
 """`ibi energy`: joules from a meter's trace, and battery life."""
 
-import contextlib
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,9 +18,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     help="Find energy in a meter's trace, and estimate battery life.",
 )
-
-_BAR_FROM = 4 * 2**20  # bytes
-_BAR_STEPS = 1000
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -63,12 +59,13 @@ def trace(
 ) -> None:
     """Give the energy of each marked window in a meter's trace."""
     from ibi_tools import energy
+    from ibi_tools.cli._progress import reading_bar
 
     def by_kind(*values: str | None) -> dict[str, str]:
         pairs = zip(("time", "current", "voltage"), values, strict=True)
         return {kind: value for kind, value in pairs if value is not None}
 
-    with _progress(file) as progress:
+    with reading_bar(file) as progress:
         result = energy.trace(
             file,
             voltage=_quantity(voltage, "voltage", "--voltage"),
@@ -90,25 +87,6 @@ def trace(
         print()
     else:
         _print_trace(result)
-
-
-@contextlib.contextmanager
-def _progress(path: Path) -> Iterator[Callable[[float], None] | None]:
-    from ibi_tools.cli._progress import progress_bar
-
-    size = 0
-    with contextlib.suppress(OSError):  # the reader says what is wrong
-        size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
-    shown = 0
-
-    def progress(done: float) -> None:
-        nonlocal shown
-        while shown < int(done * _BAR_STEPS):  # every step, so that a log gets each tenth
-            shown += 1
-            advance(shown)
-
-    with progress_bar("Reading, in thousandths", _BAR_STEPS) as advance:
-        yield progress if size >= _BAR_FROM else None
 
 
 def _print_table(rows: list[list[str]]) -> None:

@@ -1,5 +1,6 @@
 """`ibi report`: one HTML page of runtimes, sizes and energy, beside the paper's."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
@@ -34,6 +35,7 @@ def report(
 ) -> None:
     """Write a page of plots and tables. With no result, measure the emulated boards at hand."""
     from ibi_tools._text import printable
+    from ibi_tools.cli._progress import reading_bar
     from ibi_tools.energy._units import parse
 
     try:
@@ -44,16 +46,26 @@ def report(
             "in a checkout, pip install '.[lab]'."
         ) from None
 
-    summary = report(
-        out,
-        results or (),
-        boards=board or (),
-        runs=runs,
-        trace=trace,
-        voltage=None if voltage is None else parse(voltage, "voltage", "--voltage"),
-        marker=marker,
-        progress=note,
-    )
+    with contextlib.ExitStack() as bar:
+        show = bar.enter_context(reading_bar(trace)) if trace else None
+
+        def reading(done: float) -> None:
+            if show:
+                show(done)
+            if done >= 1:
+                bar.close()  # before the next step's lines
+
+        summary = report(
+            out,
+            results or (),
+            boards=board or (),
+            runs=runs,
+            trace=trace,
+            voltage=None if voltage is None else parse(voltage, "voltage", "--voltage"),
+            marker=marker,
+            progress=note,
+            trace_progress=reading,
+        )
     if as_json:
         print_json(summary)
     else:

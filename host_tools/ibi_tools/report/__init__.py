@@ -7,7 +7,7 @@ from typing import Any
 
 from ibi_tools._files import write_atomically
 from ibi_tools.errors import InputError
-from ibi_tools.report import _boards, _host, _page, _results, _sections, _sizes, _trace
+from ibi_tools.report import _boards, _host, _model, _page, _results, _sections, _sizes, _trace
 from ibi_tools.results import load_result
 
 __all__ = ["report"]
@@ -27,11 +27,13 @@ def report(
     voltage: float | None = None,
     marker: str | None = None,
     progress: Callable[[str], None] | None = None,
+    trace_progress: Callable[[float], None] | None = None,
 ) -> dict[str, Any]:
     """Write the page, and return the document that `ibi report --json` prints.
 
     A result is a file, or what `bench` returned. With neither results nor boards, the emulated
-    boards at hand are measured. `progress` gets a line as each long step begins.
+    boards at hand are measured. `progress` gets a line as each long step begins, and
+    `trace_progress` the share of the trace that has been read, ending with 1.
     """
     say = progress or (lambda line: None)
     if len(results) > _MAX_RESULTS:
@@ -46,7 +48,7 @@ def report(
     measured = None
     if trace is not None:
         say("Reading the trace")
-        measured = _trace.read(Path(trace), voltage, marker, documents)
+        measured = _trace.read(Path(trace), voltage, marker, documents, trace_progress)
         for warning in measured.warnings:
             say(f"Warning: {warning}")
 
@@ -56,12 +58,13 @@ def report(
     else:
         at_hand, left_out = _boards.measure_those_at_hand(runs, say)
         documents += at_hand
+    model = _model.measure(_sections.modelled(), say)
     say("Timing both groups on this host")
     runs = runs or _HOST_RUNS
     sizes, times = _sizes.measure(), _host.measure(runs)
 
     findings = _sections.Findings(
-        _results.labelled(documents), left_out, measured, sizes, times, runs
+        _results.labelled(documents), left_out, measured, sizes, times, runs, model
     )
     page = _page.page(_sections.sections(findings))
     write_atomically(Path(out), page.encode(), private=False, overwrite=True)
@@ -72,6 +75,7 @@ def report(
         "sizes": sizes,
         "savings": _sizes.savings(sizes),
         "host": {"runs": runs, "seconds": times, "speedups": _host.speedups(times)},
+        "model": {core.data["core"]: core.data for core in model.cores},
         "trace": measured.as_json() if measured else None,
     }
 

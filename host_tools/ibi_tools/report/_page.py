@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ibi_tools.report._document import Block, Figure, Table
+from ibi_tools.report._latex import as_latex
 from ibi_tools.report._plots import INK
-from ibi_tools.report._tables import as_html, as_latex, as_markdown, escape
+from ibi_tools.report._tables import as_html, as_markdown, escape
 
 TITLE = "<title>ibi report</title>"
 _HEAD = """<!DOCTYPE html>

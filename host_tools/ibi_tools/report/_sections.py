@@ -4,7 +4,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 
 from ibi_tools.energy import Trace
-from ibi_tools.report import _energy, _host, _results, _runtimes, _sizes, _trace
+from ibi_tools.report import (
+    _energy,
+    _host,
+    _model,
+    _results,
+    _runtimes,
+    _signatures,
+    _sizes,
+    _trace,
+)
 from ibi_tools.report._document import Block
 
 
@@ -16,6 +25,7 @@ class Findings:
     sizes: _sizes.Sizes
     host_times: _host.Times
     host_runs: int
+    model: _model.Model
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Section:
     title: str
     blocks: Callable[[Findings], Iterable[Block]]  # with none, the section is left out
     operations: Collection[str] = ()  # those that it shows; the rest fall to "Other operations"
+    modelled: Collection[str] = ()  # those of `ibi cycles` that it needs in `Findings.model`
 
 
 def _others(findings: Findings) -> Iterator[Block]:
@@ -39,10 +50,20 @@ SECTIONS = [
     Section("Sizes", lambda f: _sizes.sizes_section(f.sizes)),
     Section("Energy", lambda f: _energy.estimates(f.results)),
     Section("Battery life", lambda f: _energy.battery_life(f.results, f.trace)),
+    Section(
+        "Signatures",
+        lambda f: _signatures.section(f.model, f.results),
+        _signatures.OPERATIONS,
+        _signatures.MODELLED.values(),
+    ),
     Section("Current trace", lambda f: _trace.section(f.trace, f.results)),
     Section("The paper's runtimes", lambda f: _host.section(f.host_times, f.host_runs)),
     Section("The paper's sizes", lambda f: _sizes.paper_section(f.sizes)),
 ]
+
+
+def modelled() -> set[str]:
+    return {name for section in SECTIONS for name in section.modelled}
 
 
 def sections(findings: Findings) -> dict[str, list[Block]]:

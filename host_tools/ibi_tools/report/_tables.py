@@ -1,32 +1,13 @@
-"""A table as HTML, Markdown and LaTeX. A cell stays text in all three."""
+"""A table as HTML and as Markdown. A cell stays text in both."""
 
 import html
 import re
-import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ibi_tools._text import printable
 from ibi_tools.report._document import Table
 
 _LONG = 32  # characters in a cell that may wrap
-_LATEX = str.maketrans(
-    {
-        **{c: "\\" + c for c in "#$%&_{}"},
-        **{c: "{" + c + "}" for c in "[]*"},  # after \\ they would start its arguments
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "`": r"\textasciigrave{}",
-        "µ": r"$\mu$",
-        "×": r"$\times$",
-        "·": r"$\cdot$",
-        "–": r"\textendash{}",
-    }
-)
 
 
 def escape(text: str) -> str:
@@ -60,34 +41,3 @@ def as_markdown(table: Table) -> str:
     lines = ("| " + " | ".join(cells) + " |" for cells in rows)
     # "Table:" is Pandoc's mark of a caption, and keeps its first word from starting a heading.
     return "\n".join([f"Table: {text(table.caption)}", "", *lines])
-
-
-def as_latex(table: Table) -> str:
-    def text(cell: str) -> str:
-        # Two hyphens would join into a dash.
-        return re.sub("-(?=-)", "-{}", printable(cell).translate(_LATEX))
-
-    def heading(cell: str, side: str) -> str:
-        lines = textwrap.wrap(printable(cell), 13, break_long_words=False, break_on_hyphens=False)
-        stack = r"\\".join(map(text, lines))
-        return rf"\shortstack[{side}]{{{stack}}}" if len(lines) > 1 else stack
-
-    def row(cells: Iterable[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    columns = ("l" * table.text_columns).ljust(len(table.header), "r")
-    return "\n".join(
-        [
-            r"\begin{table}",
-            r"\centering\footnotesize",
-            rf"\caption{{{text(table.caption)}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            r"\hline",
-            row(map(heading, table.header, columns)),
-            r"\hline",
-            *(row(map(text, cells)) for cells in table.rows),
-            r"\hline",
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
-    )

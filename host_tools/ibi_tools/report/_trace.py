@@ -1,6 +1,6 @@
 """A current trace with its windows shaded: a meter's, or else a model of one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,16 @@ _RESOLUTION = 2000  # windows nearer than this part of the plot are shaded as on
 
 
 def read(
-    path: Path, voltage: float | None, marker: str | None, results: Sequence[Mapping[str, Any]]
+    path: Path,
+    voltage: float | None,
+    marker: str | None,
+    results: Sequence[Mapping[str, Any]],
+    progress: Callable[[float], None] | None = None,
 ) -> Trace:
     """The windows get their operations' names if one result alone has marked batches."""
-    trace = energy.trace(path, voltage=voltage, marker=marker)
+    trace = energy.trace(path, voltage=voltage, marker=marker, progress=progress)
+    if progress:
+        progress(1)
     marked = [r for r in results if r["marker"] and r["marker"]["batches"]]
     windows, warnings = trace.windows, []
     if len(marked) > 1:

@@ -1,0 +1,46 @@
+"""One thing to time.
+
+Its code is text, because it runs twice: on the board, and on the host for the right answer. Both
+run `setup` once and then `call` once for each input, in order, so a call may keep state.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from ibi_tools.keys import Key
+from lib_ibi import Scheme, pack_identity
+
+Inputs = dict[str, object]
+
+_PRELUDE = "from lib_ibi import *\nfrom lib_ibi._group import group\n"
+_IDENTITY = pack_identity("sensor-000017")
+
+
+@dataclass(frozen=True)
+class Operation:
+    call: str  # the expression that is timed, over the inputs and what `setup` defines
+    inputs: Callable[[Random], Inputs]  # throwaway values, drawn anew for each run
+    setup: str = ""
+    answer: Callable[..., object] | None = None  # where the host cannot run `call`
+    size: int | None = None  # bytes that the protocol sends for it, in both directions
+    agent: Key | None = None  # a throwaway key with which to time a whole exchange
+    # Those of _layout.EXTRAS that it needs. A soft reset follows it, to empty the heap.
+    modules: tuple[str, ...] = ()
+
+    @property
+    def preamble(self) -> str:
+        return f"{_PRELUDE}{self.setup}\n"
+
+    def right_answers(self, runs: Iterable[Inputs]) -> list[object]:
+        if self.answer:
+            return [self.answer(**inputs) for inputs in runs]
+        names: dict[str, Any] = {}
+        exec(self.preamble, names)
+        return [eval(self.call, names | inputs) for inputs in runs]
+
+
+def throwaway_key(scheme: Scheme) -> Key:
+    seed = bytes(range(32))
+    return Key(scheme, scheme.setup(seed), _IDENTITY, scheme.extract(seed, _IDENTITY))
