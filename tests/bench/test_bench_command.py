@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from ibi_tools._survey import survey
 from ibi_tools.bench import bench
 from ibi_tools.emulate import emulate
 from ibi_tools.port import Port
@@ -91,7 +92,9 @@ def test_a_profiles_current_holds_only_at_its_clock_rate():
 def test_stock_firmware_gets_the_code_that_the_chosen_operations_need():
     def has_esem():
         with Port(board.port) as port:
-            return any("esem.mpy" in name for name in Desk(port).files())
+            repl = Desk(port).repl
+            repl.enter()
+            return "esem" in survey(repl, port.name).extras
 
     with emulate("qemu-m33", stock=True) as board:
         done = ibi("bench", "--port", board.port, "--only", "prove/schnorr", "--json")
