@@ -89,19 +89,25 @@ def test_a_profiles_current_holds_only_at_its_clock_rate():
     assert slow["supply"] is None and slow["operations"]["mul_add"]["energy_j"] is None
 
 
-def test_stock_firmware_gets_the_code_that_the_chosen_operations_need():
-    def has_esem():
-        with Port(board.port) as port:
-            repl = Desk(port).repl
-            repl.enter()
-            return "esem" in survey(repl, port.name).extras
+def extras(board):
+    with Port(board.port) as port:
+        repl = Desk(port).repl
+        repl.enter()
+        return survey(repl, port.name).extras
 
+
+@pytest.mark.slow
+def test_stock_firmware_gets_the_module_that_an_operation_needs():
+    with emulate("qemu-m33", stock=True) as board:
+        ibi("bench", "--port", board.port, "--only", "sign/esem2")
+        assert extras(board) == ("esem",)
+
+
+def test_stock_firmware_gets_the_code_and_no_optional_module():
     with emulate("qemu-m33", stock=True) as board:
         done = ibi("bench", "--port", board.port, "--only", "prove/schnorr", "--json")
         assert done.json["board"] == "qemu-m33" and "Copying" in done.err
-        assert not has_esem()
-        ibi("bench", "--port", board.port, "--only", "sign/direct")
-        assert has_esem()
+        assert extras(board) == ()
         assert "not a pico" in ibi("bench", "--port", board.port, "--board", "pico", status=2).err
 
 
