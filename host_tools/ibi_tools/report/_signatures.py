@@ -83,8 +83,8 @@ def _speed(core: Core) -> Table:
             "Cycles (model)",
             "Time, ms (model)",
             "Energy, µJ (estimate)",
-            "As fast as: schnorr",
-            "As fast as: Ed25519",
+            "Speed-up: over schnorr",
+            "Speed-up: over Ed25519",
         ],
         [
             [
