@@ -53,12 +53,13 @@ python:
 .venv/.run: pyproject.toml | demo-packages
 	@echo "Installing the host tools into .venv" >&2
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[pairing]' \
+		|| $(BIN)/pip install --quiet --disable-pip-version-check --editable .
 	@touch $@
 
 .venv/.dev: .venv/.run
 	@echo "Installing the test and measuring tools into .venv" >&2
-	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[lab,dev]'
+	@$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[lab,pairing,dev]'
 	@touch $@
 
 # Apart from .venv's own packages, where they would hide CPython's modules.

@@ -4,6 +4,10 @@ from lib_ibi._schemes import Scheme
 
 
 def schemes(role: str) -> dict[str, Scheme]:
-    from lib_ibi.signatures import VARIANTS
+    if role == "signing":
+        from lib_ibi.signatures import VARIANTS
 
-    return {"signing": VARIANTS}[role]
+        return VARIANTS
+    from lib_ibi.pairwise import SCHEME
+
+    return {SCHEME.name: SCHEME}

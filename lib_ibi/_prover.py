@@ -5,10 +5,11 @@ import os
 from lib_ibi._errors import Rejected
 from lib_ibi._group import group
 from lib_ibi._locks import draw
-from lib_ibi._schemes import Scheme, wipe_all
+from lib_ibi._schemes import PairingScheme, Scheme, wipe_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from lib_ibi._bls import Proving
     from lib_ibi._locks import Random
 
     _Run = tuple[object, list[bytearray], bytes, bytes]  # owner, t, lock, commit
@@ -51,7 +52,12 @@ class Prover:
         random: "Random | None" = None,
     ) -> None:
         self._sid = scheme._session(mpk, identity, context)
-        self._s, self._u = scheme._split_key(usk)
+        self._bls: Proving | None = None
+        if isinstance(scheme, PairingScheme):
+            self._bls = bls = scheme._code().Proving(identity, usk)
+            self._s, self._u = [bls.d], bytes(mpk) + identity
+        else:
+            self._s, self._u = scheme._split_key(usk)
         self._k = group.h32(b"nonce key", usk, self._sid)
         self._lock = scheme._lock
         self._random = random
@@ -83,6 +89,8 @@ class Prover:
             challenge = bytes(challenge)
             if not self._lock.opens(run[2], challenge):
                 raise Rejected("the challenge does not open the lock")
+            if self._bls:
+                return self._bls.respond(t[0], self._sid, challenge)
             c = group.hs(b"challenge", self._sid, challenge[:32])
             y = group.scalar_mul_add(c, s[0], t[0])
             return y if len(s) == 1 else y + group.scalar_mul_add(c, s[1], t[1])
@@ -97,6 +105,9 @@ class Prover:
 
     def _new_run(self, lock: bytes) -> "_Run":
         fresh = draw(self._random or os.urandom, 32)
+        if self._bls:
+            r, commit = self._bls.commit(self._k, lock, fresh)
+            return self._token, [r], lock, commit
         t = [group.hs(b"nonce0", self._k, lock, fresh)]
         if len(self._s) == 2:
             t.append(group.hs(b"nonce1", self._k, lock, fresh))

@@ -5,6 +5,10 @@ from lib_ibi._group import group
 from lib_ibi._identity import check_identity
 from lib_ibi._locks import HashLock, Lock, PedersenLock
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 MAX_CONTEXT = 255
 ZERO = bytes(32)  # the scalar, and the neutral element
 
@@ -104,8 +108,11 @@ class Scheme:
         return group.point_add(split(u)[i], product)
 
     def _check_public(self, mpk: bytes, identity: bytes) -> None:
-        check_points(mpk, self.mpk_size, "the master public key")
+        self._check_mpk(mpk)
         check_identity(identity)
+
+    def _check_mpk(self, mpk: bytes) -> None:
+        check_points(mpk, self.mpk_size, "the master public key")
 
     def _session(self, mpk: bytes, identity: bytes, context: bytes) -> bytearray:
         self._check_public(mpk, identity)
@@ -124,6 +131,44 @@ class Scheme:
         return s, u
 
 
+class PairingScheme(Scheme):
+    """A scheme on BLS12-381. Its equations, and the pairing module, are loaded at first use."""
+
+    def __init__(self, tag: int, name: str, module: str, usk_size: int) -> None:
+        super().__init__(tag, name, 0, 0, HashLock())
+        self.mpk_size, self.usk_size = 96, usk_size
+        self.commit_size = self.response_size = 48
+        self._module = "lib_ibi." + module
+
+    def setup(self, seed: bytes | bytearray) -> bytes:
+        from lib_ibi._pairing import pairing, times_master
+
+        return times_master(seed, self._tag, pairing.generator(pairing.G2))
+
+    def extract(self, seed: bytes | bytearray, identity: bytes) -> bytes:
+        check_identity(identity)
+        return bytes(self._code().extract(seed, self._tag, identity))
+
+    def check_key(self, mpk: bytes, identity: bytes, usk: bytes | bytearray) -> None:
+        self._check_public(mpk, identity)
+        if not self._code().is_key(mpk, identity, usk):
+            raise Rejected("the key does not belong to this identity and key centre")
+
+    def _code(self) -> "Any":
+        return __import__(self._module, None, None, ("extract",))
+
+    def _check_public(self, mpk: bytes, identity: bytes) -> None:
+        # Decoding mpk is dear, and left to those that use the point and not only its hash.
+        if len(mpk) != self.mpk_size:
+            raise Rejected("the master public key has the wrong length")
+        check_identity(identity)
+
+    def _check_mpk(self, mpk: bytes) -> None:
+        from lib_ibi._pairing import master_key
+
+        master_key(mpk)
+
+
 SCHEMES = {
     scheme.name: scheme
     for scheme in (
@@ -133,6 +178,7 @@ SCHEMES = {
         Scheme(4, "rs-schnorr", scalars=1, points=1, lock=PedersenLock()),
         Scheme(5, "rs-twin", scalars=2, points=1, lock=PedersenLock()),
         Scheme(6, "rs-compact", scalars=1, points=1, lock=HashLock()),
+        PairingScheme(11, "bls", "_bls", usk_size=48),
     )
 }
 DEFAULT_SCHEME = "rs-compact"

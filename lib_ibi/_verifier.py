@@ -4,10 +4,11 @@ import os
 
 from lib_ibi._errors import Rejected
 from lib_ibi._group import group
-from lib_ibi._schemes import ZERO, Scheme, check_points, split
+from lib_ibi._schemes import ZERO, PairingScheme, Scheme, check_points, split
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from lib_ibi._bls import Checking
     from lib_ibi._locks import Random
 
 # The native module sums several products for little more than the price of one. libsodium does not.
@@ -34,8 +35,12 @@ class Verifier:
         self._mpk = bytes(mpk)
         self._identity = bytes(identity)
         self._random = random
+        self._bls: Checking | None = None
+        if isinstance(scheme, PairingScheme):
+            self._bls = scheme._code().Checking(mpk, identity)
         self._hidden: bytes | None = None  # the challenge, until a commit has come
-        self._run: tuple[bytes, bytes, bytes, bytearray] | None = None  # U, K₀, T or T + c·K₀, c
+        # U, K₀, T or T + c·K₀, and c. In `bls` the last two are m and U.
+        self._run: tuple[bytes, bytes, bytes, bytearray] | None = None
         self._proved_u = b""
         self._proved_k = b""  # K₀ for that U, once a run has computed it
 
@@ -51,6 +56,9 @@ class Verifier:
         if challenge is None:
             raise Rejected("no run is waiting for a commit")
         commit = bytes(commit)
+        if self._bls:
+            self._run = b"", b"", challenge, self._bls.take(commit)
+            return challenge
         u, t = commit[:-32], commit[-32:]
         if not u or u != self._proved_u:
             check_points(u, self._scheme.mpk_size, "the commit")
@@ -72,6 +80,8 @@ class Verifier:
             raise Rejected("no run is waiting for a response")
         if len(response) != self._scheme.response_size:
             raise Rejected("the response has the wrong length")
+        if self._bls:
+            return self._bls.check(run[3], self._sid, run[2], response)
         u, k, expected, c = run
         y = split(response)
         for scalar in y:

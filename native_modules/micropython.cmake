@@ -21,7 +21,7 @@ function(ibi_optional_module folder)
         file(STRINGS ${folder}/cflags.txt own_flags)
         string(APPEND flags " ${own_flags}")
     endif()
-    string(APPEND flags " -fno-lto -I${folder}/src -I${R255_DIR}/src")
+    string(APPEND flags " -fno-lto -I${build} -I${folder}/src -I${R255_DIR}/src")
     set_source_files_properties(${sources} PROPERTIES COMPILE_FLAGS ${flags})
 
     add_library(usermod_${name} INTERFACE)

@@ -4,7 +4,7 @@
 # $(1) is the folder, $(2) the name and $(3) where the objects go.
 define IBI_OPTIONAL_MODULE
 $(2)_FLAG_FILES := $(1)/../ristretto255/cflags.txt $(wildcard $(1)/cflags.txt)
-$(2)_FLAGS := $$(shell cat $$($(2)_FLAG_FILES)) -I$(1)/src -I$(1)/../ristretto255/src -fno-lto
+$(2)_FLAGS := $$(shell cat $$($(2)_FLAG_FILES)) -I$(3) -I$(1)/src -I$(1)/../ristretto255/src -fno-lto
 $(2)_NEEDS := $(wildcard $(1)/src/*.h $(1)/../ristretto255/src/*.h) $$($(2)_FLAG_FILES)
 $(2)_OBJECTS := $(patsubst $(1)/src/%.c,$(3)/%.o,$(wildcard $(1)/src/*.c))
 

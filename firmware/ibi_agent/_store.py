@@ -22,7 +22,7 @@ _CHECK = 16
 
 # Types of record. A reader skips the types that it does not know.
 _SCHEME, _MPK, _IDENTITY, _USK, _CONTEXT, _SALT = range(1, 7)
-_EXTRAS = {"signing": 7}  # the first of three: scheme, mpk and usk
+_EXTRAS = {"signing": 7, "pairwise": 10}  # the first of three: scheme, mpk and usk
 
 
 class StoreError(Exception):

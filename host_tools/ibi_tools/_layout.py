@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 NATIVE = "ristretto255"
 MODULES = (NATIVE, "lib_ibi", "ibi_agent")
-EXTRAS = ("esem",)  # native too, and installed only for a key that needs them
+EXTRAS = ("esem", "pairing")  # native too, and installed only for a key that needs them
 SLOTS = ("ibi-a", "ibi-b")
 SWITCH_FILE = "_ibi.py"
 MARK = b"# Written by `ibi provision`."

@@ -23,7 +23,10 @@ class _Borrowed:
     flags: tuple[str, ...] = ()
 
 
-OPTIONAL = {"esem": _Borrowed(("ct.c", "limb.c", "scalar.c"), ("-DR255_SCALARS_ONLY",))}
+OPTIONAL = {
+    "esem": _Borrowed(("ct.c", "limb.c", "scalar.c"), ("-DR255_SCALARS_ONLY",)),
+    "pairing": _Borrowed(("ct.c",), ("-DR255_SCALARS_ONLY",)),
+}
 
 
 def check_module(module: str, *, small: bool = False) -> None:
@@ -66,7 +69,8 @@ def module_words(
     if module != NATIVE:
         folder = NATIVE_MODULES / module
         words += ["-I", folder / "src", *sorted((folder / "src").glob("*.c"))]
-        words += _generated(folder / f"generate_{module}.py")
+        generated = _generated(folder / f"generate_{module}.py")
+        words += ["-I", generated[0].parent, *generated]
         if alone:
             words += OPTIONAL[module].flags
             shared = [MODULE / "src" / name for name in OPTIONAL[module].sources]

@@ -10,7 +10,10 @@ from ibi_tools.errors import InputError
 from lib_ibi import _group, _release
 
 ANSWER = "8a0b6b6ec8afba5d67edc806f9112329acab288832d22632639794596bc16345"
-EXTRA_ANSWERS = {"esem": "2d69170df75f4f13bd0fe978d7f7956d2d6c574b538156cc52998f84fde70060"}
+EXTRA_ANSWERS = {
+    "pairing": "29332cc1910de5899b93f42b6c75a1cccdfc70fb87f5a179683a97d2af694e17",
+    "esem": "2d69170df75f4f13bd0fe978d7f7956d2d6c574b538156cc52998f84fde70060",
+}
 
 # Held back during a trial, so that code which passes leaves room for the stubs and a running agent.
 _RESERVE = 12 * 1024

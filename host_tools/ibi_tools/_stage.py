@@ -13,7 +13,7 @@ from ibi_tools.errors import BuildError
 
 Files = dict[str, bytes]
 
-_HOST_ONLY = "_sodium.py"
+_HOST_ONLY = "_sodium.py", "_arkworks.py"
 
 
 @dataclass(frozen=True)

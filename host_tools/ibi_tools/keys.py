@@ -13,7 +13,7 @@ from lib_ibi import SCHEMES, Scheme, _extras, pack_identity, parse_identity
 
 __all__ = ["Key"]
 
-_ROLES = ("signing",)
+_ROLES = ("signing", "pairwise")
 _FORMAT = _files.JsonFormat(
     "ibi-key", 1, "key file", 64 * 1024, "`ibi kgc issue` writes the same key again."
 )
@@ -21,13 +21,14 @@ _FORMAT = _files.JsonFormat(
 
 @dataclass(frozen=True)
 class Key:
-    """A secret: whoever holds it is that board. `signing` is its key for signatures, if any."""
+    """A secret: whoever holds it is that board. It may have further keys for the same identity."""
 
     scheme: Scheme
     mpk: bytes
     identity: bytes
     usk: bytes = field(repr=False)
     signing: "Key | None" = None
+    pairwise: "Key | None" = None
 
     @property
     def name(self) -> str:

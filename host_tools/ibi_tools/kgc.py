@@ -43,7 +43,7 @@ class KeyCentre:
     """`passphrase` is text, or a function that is called if and when the seed is needed.
 
     `state` takes the place of the user's state folder. With `sign`, a kind of signature, every key
-    that this object hands out can also sign.
+    that this object hands out can also sign; with `pairwise`, it can share keys with others.
     """
 
     def __init__(
@@ -53,8 +53,12 @@ class KeyCentre:
         *,
         state: _Path | None = None,
         sign: str | None = None,
+        pairwise: bool = False,
     ) -> None:
         self._extras = {} if sign is None else {"signing": extra_scheme("signing", sign)}
+        if pairwise:
+            self._extras["pairwise"] = scheme = extra_scheme("pairwise", "sok")
+            scheme.setup(bytes(32))  # a missing package shows now, before a key is recorded
         self._files = Folder(Path(folder), state)
         self.folder, self.trust_path = self._files.path, self._files.trust
         self._passphrase = passphrase

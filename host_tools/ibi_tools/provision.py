@@ -15,7 +15,7 @@ from ibi_tools.keys import Key
 from ibi_tools.port import Port
 from ibi_tools.verify import _meaning, _run
 from lib_ibi import Rejected, Verifier, frames, parse_identity
-from lib_ibi._schemes import check_agent_context
+from lib_ibi._schemes import PairingScheme, check_agent_context
 
 __all__ = ["Provisioned", "provision"]
 
@@ -121,7 +121,11 @@ def _provision(
 
 
 def _native_modules(key: Key) -> list[str]:
-    return ["esem"] if key.signing and key.signing.scheme.name != "schnorr" else []
+    needs = {
+        "esem": key.signing and key.signing.scheme.name != "schnorr",
+        "pairing": key.pairwise or isinstance(key.scheme, PairingScheme),
+    }
+    return [name for name, needed in needs.items() if needed]
 
 
 def _agent_context(context: str | bytes) -> bytes:
@@ -173,10 +177,12 @@ def _refuse_if_keyed(board: dict[str, str], port: str) -> None:
 def _refuse_to_drop_enrolment(board: dict[str, str], key: Key, port: str) -> None:
     """A board that keeps its name keeps its program, which would stop without these keys."""
     held = _held_identity(board)
-    if held and held[0] == key.name and "signing" in board and not key.signing:
+    options = {"signing": f"--sign {board.get('signing')}", "pairwise": "--pairwise"}
+    lost = [option for role, option in options.items() if role in board and role not in key._extras]
+    if held and held[0] == key.name and lost:
         raise InputError(
-            f"{port} is enrolled for signing, and this key is not. Issue it with --sign "
-            f"{board['signing']}, or first delete the board's ibi.key."
+            f"{port} is enrolled for more than this key is. Issue it with {' '.join(lost)}, or "
+            "first delete the board's ibi.key."
         )
 
 

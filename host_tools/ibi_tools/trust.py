@@ -13,7 +13,6 @@ from ibi_tools._fields import expiry_field, scheme_field
 from ibi_tools._text import iso
 from lib_ibi import Scheme, frames
 from lib_ibi._group import group
-from lib_ibi._schemes import check_points
 from lib_ibi._sodium import pysodium
 from lib_ibi.signatures import _HELPERS, VARIANTS
 
@@ -75,7 +74,7 @@ class Trust:
                 raise ValueError("it was altered after it was signed") from None
             scheme = scheme_field(document)
             mpk = _files.hex_field(document, "mpk", scheme.mpk_size)
-            check_points(mpk, scheme.mpk_size, '"mpk"')
+            scheme._check_mpk(mpk)
             revoked = _files.field(document, "revoked", dict)
             for serials in revoked.values():
                 if type(serials) is not list or any(type(n) is not int for n in serials):

@@ -68,7 +68,7 @@ def main() -> None:
         print(error, file=sys.stderr)
         sys.exit(error.exit_status)
     except ImportError as error:
-        if error.name != "libsodium":
+        if error.name not in ("libsodium", "py_arkworks_bls12381"):
             raise
         print(error, file=sys.stderr)
         sys.exit(IbiError.exit_status)

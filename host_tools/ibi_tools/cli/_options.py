@@ -25,7 +25,7 @@ SchemeName = Annotated[
     typer.Option(
         "--scheme",
         metavar="SCHEME",
-        help="schnorr, tight, twin, rs-schnorr, rs-twin or rs-compact.",
+        help="schnorr, tight, twin, rs-schnorr, rs-twin, rs-compact or bls.",
     ),
 ]
 Expires = Annotated[
@@ -62,6 +62,9 @@ Expect = Annotated[str | None, typer.Option(metavar="NAME", help="Accept only th
 Sign = Annotated[
     str | None,
     typer.Option(metavar="VARIANT", help="Enrol for signing: direct, esem, esem2 or schnorr."),
+]
+Pairwise = Annotated[
+    bool, typer.Option("--pairwise", help="Enrol for keys shared with other boards.")
 ]
 
 DEFAULT_SCHEME = "rs-compact"  # lib_ibi's, which `--help` should not have to import

@@ -161,10 +161,12 @@ def restore(
         note(warning)
 
 
-def open_centre(folder: Path, passphrase_file: Path | None, sign: str | None = None) -> "KeyCentre":
+def open_centre(
+    folder: Path, passphrase_file: Path | None, sign: str | None = None, pairwise: bool = False
+) -> "KeyCentre":
     from ibi_tools.kgc import KeyCentre
 
-    return KeyCentre(folder, passphrase_from(passphrase_file), sign=sign)
+    return KeyCentre(folder, passphrase_from(passphrase_file), sign=sign, pairwise=pairwise)
 
 
 def future(text: str) -> datetime | None:

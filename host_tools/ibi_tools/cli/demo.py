@@ -6,6 +6,7 @@ import typer
 
 from ibi_tools.cli._options import DEFAULT_SCHEME, SchemeName, Sign
 from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools.errors import InputError
 
 
 def demo(
@@ -17,9 +18,16 @@ def demo(
         bool, typer.Option("--esem", help="Show signed readings, with three helpers.")
     ] = False,
     sign: Sign = None,
+    pairwise: Annotated[
+        bool, typer.Option("--pairwise", help="Show keys that boards share without a message.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Provision and verify an emulated board, then turn an impostor away."""
+    if pairwise and (esem or sign):
+        raise InputError("Give --pairwise or --esem, not both.")
+    if pairwise:
+        _shared_keys(board, scheme, as_json)
     if esem or sign:
         _signed_readings(board, scheme, sign or "direct", as_json)
     from ibi_tools._demo import demo
@@ -63,3 +71,30 @@ def _signed_readings(board: str, scheme: str, variant: str, as_json: bool) -> No
         verdict = {**seen.honest[-1].as_json(), "accepted": honest, "readings": len(seen.honest)}
         print_json({**verdict, **about, "backend": code.backend, **reasons})
     raise typer.Exit(0 if honest and not (seen.altered or seen.replayed) else 1)
+
+
+def _shared_keys(board: str, scheme: str, as_json: bool) -> NoReturn:
+    from ibi_tools._demo_pairwise import INTRUDER, PUMP, VALVE, demo
+
+    seen = demo(board, scheme)
+    say, code = note if as_json else print, seen.provisioned
+    say(f"Enrolled three emulated boards ({board}): {code.runtime}, {code.backend} code.")
+    say("Each end derives its keys from the other's name. A sample of each key, at both ends:\n")
+    for a, b, ours, theirs in seen.samples:
+        say(f"  {a:>8} -> {b:<8}  {ours.hex()} {'=' if ours == theirs else '!='} {theirs.hex()}")
+    say("")
+    for a, b, _, got in seen.delivered:
+        say(f"Accepted by {b}, from {a}: {got.decode(errors='replace')!r}")
+    words = {True: "Accepted", False: "Rejected"}
+    say(f"\nThe board {INTRUDER} poses as {PUMP}, and derives {seen.intruders_sample.hex()}.")
+    say(f"{words[seen.intruder_accepted]} by {VALVE}: its message.")
+    say(f"{words[seen.replay_accepted]} by {VALVE}: the first message, sent again.")
+    facts = {
+        "agreed": all(ours == theirs for _, _, ours, theirs in seen.samples),
+        "accepted": all(sent == got for _, _, sent, got in seen.delivered),
+        "intruder_accepted": seen.intruder_accepted,
+        "replay_accepted": seen.replay_accepted,
+    }
+    if as_json:
+        print_json({**facts, "scheme": scheme, "runtime": code.runtime, "backend": code.backend})
+    raise typer.Exit(0 if list(facts.values()) == [True, True, False, False] else 1)

@@ -15,6 +15,7 @@ from ibi_tools.cli._options import (
     Dtr,
     Encoding,
     Expires,
+    Pairwise,
     PassphraseFile,
     PortName,
     Rts,
@@ -47,6 +48,7 @@ def issue(
         int | None, typer.Option(metavar="N", help="Issue this earlier key again.")
     ] = None,
     sign: Sign = None,
+    pairwise: Pairwise = False,
     passphrase_file: PassphraseFile = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -54,7 +56,9 @@ def issue(
     from ibi_tools.cli import _keys
 
     _save(
-        _keys.issue(open_centre(folder, passphrase_file, sign), name, expires, serial), out, as_json
+        _keys.issue(open_centre(folder, passphrase_file, sign, pairwise), name, expires, serial),
+        out,
+        as_json,
     )
 
 
@@ -65,11 +69,12 @@ def reissue(
     out: _KeyFile,
     serial: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
     sign: Sign = None,
+    pairwise: Pairwise = False,
     passphrase_file: PassphraseFile = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write the same key again, for a board that was wiped."""
-    _save(open_centre(folder, passphrase_file, sign).reissue(name, serial), out, as_json)
+    _save(open_centre(folder, passphrase_file, sign, pairwise).reissue(name, serial), out, as_json)
 
 
 @app.command()
@@ -86,6 +91,7 @@ def batch(
     date_order: DateOrder = None,
     encoding: Encoding = None,
     sign: Sign = None,
+    pairwise: Pairwise = False,
     passphrase_file: PassphraseFile = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -95,7 +101,7 @@ def batch(
     from ibi_tools.cli._progress import progress_bar
     from ibi_tools.devices import read_devices
 
-    centre = open_centre(folder, passphrase_file, sign)
+    centre = open_centre(folder, passphrase_file, sign, pairwise)
     order = cast(Literal["dmy", "mdy"] | None, date_order)  # read_devices checks it
     devices = read_devices(
         file,
@@ -194,6 +200,7 @@ def rotate(
         str | None, typer.Option(metavar="TEXT", help="The context that the board has.")
     ] = None,
     sign: Sign = None,
+    pairwise: Pairwise = False,
     passphrase_file: PassphraseFile = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="For each step.")] = 20,
     baud: Baud = 115200,
@@ -212,7 +219,7 @@ def rotate(
             "Give one of: --port PORT [--context TEXT] [--expires DATE]; "
             "--out FILE [--expires DATE]; --proved N."
         )
-    centre = open_centre(folder, passphrase_file, sign)
+    centre = open_centre(folder, passphrase_file, sign, pairwise)
     moment: datetime | Literal["same"] | None = "same" if expires is None else future(expires)
     if out is not None:
         key, revoked = centre.begin_rotation(name, moment), []

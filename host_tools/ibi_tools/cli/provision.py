@@ -12,6 +12,7 @@ from ibi_tools.cli._options import (
     Dtr,
     Encoding,
     Expires,
+    Pairwise,
     PassphraseFile,
     Rts,
     Sign,
@@ -76,6 +77,7 @@ def provision(
     encoding: Encoding = None,
     expires: Expires = None,
     sign: Sign = None,
+    pairwise: Pairwise = False,
     context: Context = None,
     replace_key: Annotated[
         bool, typer.Option("--replace-key", help="Replace a key that the board holds.")
@@ -101,9 +103,9 @@ def provision(
     from ibi_tools.port import Port
     from ibi_tools.provision import provision
 
-    if sign and not kgc:
+    if (sign or pairwise) and not kgc:
         raise InputError(
-            "--sign needs --kgc. For key files, give it to `ibi kgc issue` or `batch`."
+            "--sign and --pairwise need --kgc. A key file gets them when it is issued."
         )
     if names is None and (date_order or encoding):
         raise InputError("--date-order and --encoding describe a list. Give --watch and --list.")
@@ -116,7 +118,7 @@ def provision(
                 "--watch takes neither --key nor --replace-key: each is for one board."
             )
         source, folder = _line.key_source(
-            open_centre(kgc, passphrase_file, sign) if kgc else None, keys
+            open_centre(kgc, passphrase_file, sign, pairwise) if kgc else None, keys
         )
         line = Line(
             job or folder / "job",
@@ -145,7 +147,7 @@ def provision(
     with Port(ports[0] if ports else None, baud=baud, dtr=dtr, rts=rts) as opened:
         if key is None:  # only now, so that a mistyped port leaves nothing in the registry
             assert kgc is not None and name is not None
-            key = _keys.issue(open_centre(kgc, passphrase_file, sign), name, expires)
+            key = _keys.issue(open_centre(kgc, passphrase_file, sign, pairwise), name, expires)
         done = provision(
             opened,
             key,

@@ -1,0 +1,34 @@
+"""Keys shared with other boards. A board that only identifies itself never loads this."""
+
+import binascii
+
+from ibi_agent import _store
+from lib_ibi import Rejected, pack_identity, pairwise
+
+__all__ = ["open_channel"]
+
+
+def open_channel(name: str, serial: int = 1, not_after: int = 0) -> pairwise.Channel:
+    """It costs a pairing, so keep it. Raises StoreError unless the board is enrolled."""
+    peer, key = pack_identity(name, serial, not_after), _store.load()
+    if key is None:
+        raise _store.StoreError("the board has no key")
+    try:
+        if "pairwise" not in key.extras:
+            raise _store.StoreError("the board is not enrolled: run `ibi provision --pairwise`")
+        _, mpk, usk = key.extras["pairwise"]
+        return pairwise.Channel(mpk, key.identity, usk, peer, _raise_mark)
+    finally:
+        key.wipe()
+
+
+def _raise_mark(name: bytes, number: int) -> int:
+    file = "ibi.peer-" + binascii.hexlify(name).decode()
+    data = _store._read(file)
+    try:
+        before = 0 if data is None else pairwise._parse_mark(name, data)
+    except Rejected as error:
+        raise _store.StoreError(str(error))  # noqa: B904
+    if number > before:
+        _store._write(file, pairwise._pack_mark(name, number))
+    return before

@@ -1,0 +1,60 @@
+"""The seam for BLS12-381, native on a board and arkworks on a host, and what its users share."""
+
+import sys
+
+from lib_ibi._errors import Rejected
+from lib_ibi._group import group
+from lib_ibi._schemes import wipe_all
+
+TYPE_CHECKING = False
+
+if TYPE_CHECKING or sys.implementation.name == "micropython":
+    import pairing
+else:
+    from lib_ibi import _arkworks as pairing
+
+__all__ = ["pairing"]
+
+_ONE = b"\x01" + bytes(575)
+
+
+def secret_scalar(first: bytearray, second: bytearray) -> bytearray:
+    """From two halves of 32 bytes, which it wipes."""
+    wide = first + second
+    scalar = pairing.scalar_reduce(wide)
+    wipe_all([first, second, wide])
+    return scalar
+
+
+def times_master(seed: bytes | bytearray, tag: bytes, *points: bytearray) -> bytes:
+    if len(seed) != 32:
+        raise Rejected("a seed must have 32 bytes")
+    s = secret_scalar(*[group.h32(b"master", seed, tag, bytes((i,))) for i in (0, 1)])
+    products = [pairing.mult(s, point) for point in points]
+    encoded = [pairing.encode(product) for product in products]
+    result = b"".join(encoded)
+    wipe_all([s] + products + encoded)  # noqa: RUF005
+    return result
+
+
+def hashed(which: int, protocol: bytes, identity: bytes) -> bytearray:
+    suite = b"G1" if which == pairing.G1 else b"G2"
+    domain = b"IBI1-" + protocol + b"-with-BLS12381" + suite + b"_XMD:SHA-256_SSWU_RO_"
+    return pairing.hash_to(which, identity, domain)
+
+
+def point(which: int, data: bytes | bytearray | memoryview, what: str) -> bytearray:
+    try:
+        return pairing.decode(which, data)
+    except ValueError:
+        raise Rejected(what + " holds an invalid point")  # noqa: B904
+
+
+def master_key(mpk: bytes) -> bytearray:
+    return point(pairing.G2, mpk, "the master public key")
+
+
+def pair_alike(p: bytearray, q: bytearray, r: bytearray, s: bytearray) -> bool:
+    """Whether e(p, q) = e(r, s). r must be public."""
+    value = pairing.pair((p, pairing.negate(r)), (q, s))
+    return group.equal(pairing.encode(value), _ONE)

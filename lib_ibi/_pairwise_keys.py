@@ -1,0 +1,51 @@
+"""Sakai, Ohgishi and Kasahara's keys, on an asymmetric pairing: usk = s·H₁(ID) ‖ s·H₂(ID)."""
+
+from lib_ibi._errors import Rejected
+from lib_ibi._group import group
+from lib_ibi._pairing import hashed, master_key, pair_alike, pairing, point, times_master
+from lib_ibi._schemes import wipe_all
+
+_PROTOCOL = b"SOK"
+
+
+def extract(seed: bytes | bytearray, tag: bytes, identity: bytes) -> bytes:
+    points = [hashed(which, _PROTOCOL, identity) for which in (pairing.G1, pairing.G2)]
+    return times_master(seed, tag, *points)
+
+
+def _half(which: int, usk: bytes | bytearray) -> bytearray:
+    view = memoryview(usk)
+    return point(which, view[:48] if which == pairing.G1 else view[48:], "the key")
+
+
+def is_key(mpk: bytes, identity: bytes, usk: bytes | bytearray) -> bool:
+    public, halves = master_key(mpk), []
+    try:
+        for which in (pairing.G1, pairing.G2):
+            halves.append(_half(which, usk))
+        (d1, d2), h1 = halves, hashed(pairing.G1, _PROTOCOL, identity)
+        return pair_alike(d1, pairing.generator(pairing.G2), h1, public) and pair_alike(
+            d1, hashed(pairing.G2, _PROTOCOL, identity), h1, d2
+        )
+    finally:
+        wipe_all(halves)
+
+
+def shared(mpk: bytes, identity: bytes, usk: bytes | bytearray, peer: bytes) -> list[bytearray]:
+    """The key from `identity` to `peer`, and the one back, from e(H₁(lesser), H₂(greater))^s."""
+    if identity == peer:
+        raise Rejected("a key is shared with another identity, not with its own")
+    if identity < peer:
+        d = _half(pairing.G1, usk)
+        value = pairing.pair((d,), (hashed(pairing.G2, _PROTOCOL, peer),))
+    else:
+        d = _half(pairing.G2, usk)
+        value = pairing.pair((hashed(pairing.G1, _PROTOCOL, peer),), (d,))
+    encoded = pairing.encode(value)
+    v = memoryview(encoded)
+    keys = [
+        group.h32(b"pairwise key", v[:192], v[192:384], v[384:], mpk, sender, receiver)
+        for sender, receiver in ((identity, peer), (peer, identity))
+    ]
+    wipe_all([d, value, encoded])
+    return keys

@@ -1,0 +1,1 @@
+"""Generators of the pairing module's constants and assembly."""

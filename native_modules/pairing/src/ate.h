@@ -1,0 +1,2 @@
+// The optimal ate pairing.
+#include "fp2.h"

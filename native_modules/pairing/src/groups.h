@@ -1,0 +1,2 @@
+// G1 and G2.
+#include "fp2.h"
