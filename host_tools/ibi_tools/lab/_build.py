@@ -38,8 +38,11 @@ def module_elf(
 ) -> Path:
     """All of the arithmetic and the bench entry points, with no C library and no libgcc."""
     words = module_words(small=small, portable=portable, module=module)
-    benches = ("ibi", "kernels") if module == NATIVE else (module,)
-    words += [*(BENCH / f"{name}.c" for name in benches), "-nostdlib", *BARE_METAL]
+    if module == NATIVE:
+        words += [BENCH / "ibi.c", BENCH / "kernels.c"]
+    else:
+        words += sorted(BENCH.glob(f"{module}*.c"))
+    words += ["-nostdlib", *BARE_METAL]
     return link(module, architecture, words, [BENCH / "bench.h"])
 
 
