@@ -4,6 +4,7 @@ import gmpy2
 import pytest
 
 import lib_ibi
+from support.keys import ALL
 from ibi_tools.report import _host, _modp, _paper, _parameters, _sizes
 from ibi_tools.report._groups import BASELINE, IDENTITY, RISTRETTO, identify
 from ibi_tools.report._parameters import P, Q
@@ -29,7 +30,7 @@ def test_the_generators_differ_and_have_order_q():
     assert {gmpy2.powmod(g, Q, P) for g in generators} == {1}
 
 
-@pytest.mark.parametrize("name", lib_ibi.SCHEMES)
+@pytest.mark.parametrize("name", ALL)
 def test_the_baseline_accepts_only_the_keys_own_identity(name):
     identify(*ends(name))
     with pytest.raises(lib_ibi.Rejected, match="the proof is wrong"):

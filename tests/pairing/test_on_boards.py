@@ -1,0 +1,136 @@
+"""The pairing module and both protocols in real firmware, against arkworks on the host."""
+
+import pytest
+
+from ibi_tools import _self_test
+from ibi_tools._repl import BoardError
+from ibi_tools._survey import program
+from ibi_tools.act import act
+from ibi_tools.pairwise import open_channel
+from ibi_tools.rotate import rotate
+from support.bad_points import bad_points
+from support.cli import ibi
+from support.desk import Centre, desk
+from support.repl import PATIENCE
+
+OPEN = "from ibi_agent.pairwise import open_channel\nhost = open_channel({!r})"
+REFUSAL = """
+from pairing import *
+p, q, bn = generator(G1), generator(G2), generator(BN254_G1)
+def refusal(call):
+    try:
+        call()
+    except (TypeError, ValueError) as error:
+        return type(error).__name__
+"""
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.fixture
+def centre(tmp_path):
+    return Centre(Centre.new(tmp_path / "kgc", "bls").folder, pairwise=True)
+
+
+def talks_with(board, centre, peer, serial=1):
+    host = open_channel(centre.issue(peer), centre.trust, "m", serial)
+    board.repl.enter()
+    board.repl.run(OPEN.format(peer))
+    assert host.open(board.value("host.seal(b'up')")) == b"up"
+    assert board.value(f"host.open({(message := host.seal(b'down'))!r})") == b"down"
+    return message
+
+
+@pytest.mark.parametrize(
+    ("name", "stock"),
+    [
+        ("pico", True),
+        ("qemu-m33", False),
+        slow("pico", False),
+        *(slow(name, True) for name in ("virtual", "qemu-m33", "qemu-rv32", "qemu-xtensa")),
+    ],
+)
+def test_both_protocols_run(centre, name, stock):
+    with desk(name, stock=stock) as board:
+        board.provision(centre.issue("m"))
+        assert board.verify(centre).scheme == "bls" and board.verify(centre, expect="m")
+        assert board.verify(centre, context="other").reason == "bad_proof"
+        for peer in ("a", "z"):  # the board has the greater name, and then the lesser
+            talks_with(board, centre, peer)
+
+
+@pytest.mark.parametrize("name", ["qemu-rv32", "qemu-xtensa"])
+def test_the_module_passes_its_self_test(name):
+    with desk(name) as board:
+        board.repl.enter()
+        board.repl.run(program("self_test_pairing"))
+        assert board.value("self_test()") == _self_test.EXTRA_ANSWERS["pairing"]
+
+
+def test_the_binding_refuses_bad_points_and_wrong_arguments():
+    wrong = {
+        "ValueError": [
+            *(f"decode({g}, {bad!r})" for n, g in ((1, "G1"), (2, "G2")) for bad in bad_points(n)),
+            *("generator(0)", "generator(G2 + 1)", "generator(-1)", "decode(G2, encode(p))"),
+            *("add(p, q)", "add(p, bn)", "negate(pair([p], [q]))", "encode(bytes(292))"),
+            *("encode(p[:-1])", "encode(memoryview(b'x' + p)[1:])", "encode(b'')"),
+            *("pair([], [])", "pair([p], [q, q])", "pair([q], [p])", "pair([bn], [q])"),
+            *("pair([p] * 5, [q] * 5)", "final_exponentiation(p)", "scalar_reduce(bytes(63))"),
+            *("mult(b'\\xff' * 32, p)", "mult(bytes(31) + b'\\x30', bn)", "mult(bytes(31), p)"),
+            *("hash_to(G1, b'', b'')", "hash_to(G1, b'', bytes(256))", "hash_to(BN254_G1, b'', b'd')"),
+        ],
+        "TypeError": ["hash_to(G1, 'text', b'd')", "mult(1, p)", "pair(p, q)", "encode(None)"],
+    }
+    with desk() as board:
+        board.repl.enter()
+        board.repl.run(REFUSAL)
+        for error, calls in wrong.items():
+            for call in calls:
+                assert board.value(f"refusal(lambda: {call})") == error, call
+
+
+def test_a_replay_is_refused_after_a_power_cut_and_enrolment_outlasts_rotation(centre, tmp_path):
+    with desk(state=tmp_path / "state") as board:
+        board.provision(centre.issue("m"))
+        message = talks_with(board, centre, "a")
+    with desk(state=tmp_path / "state") as board:
+        board.repl.enter()
+        board.repl.run(OPEN.format("a"))
+        with pytest.raises(BoardError, match="accepted before"):
+            board.repl.run(f"host.open({message!r})")
+        talks_with(board, centre, "a")
+        board.repl.restart()
+        rotate(board.port, Centre(centre.folder), "m", timeout=PATIENCE)
+        talks_with(board, centre, "a", serial=2)
+
+
+def test_a_board_verifies_with_bls_too(centre):
+    with desk() as board:
+        board.provision(centre.issue("door"))
+        board.repl.enter()
+        board.repl.start("from ibi_agent.door import Door\nDoor({'open': print}, allow=['a']).run()")
+        assert act(board.port, centre.issue("a"), "door", "open", timeout=PATIENCE)
+
+
+def test_a_board_that_only_identifies_itself_loads_none_of_this(tmp_path):
+    centre = Centre.new(tmp_path / "plain")
+    with desk(stock=True) as board:
+        board.provision(centre.issue("m"))
+        board.repl.enter()
+        board.repl.start("import ibi_agent, sys\nibi_agent.Agent().run()")
+        assert board.verify(centre)
+        board.repl.interrupt()
+        assert not [name for name in board.value("list(sys.modules)") if "pair" in name or "bls" in name]
+        with pytest.raises(BoardError, match="no module named 'pairing'"):
+            board.repl.run("import pairing")
+
+
+@pytest.mark.parametrize("board", ["virtual", slow("pico"), slow("qemu-m33")])
+def test_the_demos(board):
+    said = ibi("demo", "--board", board, "--pairwise", "--json").json
+    assert said["agreed"] and said["accepted"] and said["runtime"] == "micropython"
+    assert not said["intruder_accepted"] and not said["replay_accepted"]
+    said = ibi("demo", "--board", board, "--scheme", "bls", "--json").json
+    assert (said["accepted"], said["scheme"]) == (True, "bls")
