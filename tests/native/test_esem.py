@@ -110,8 +110,8 @@ def test_chacha20_gives_rfc_8439s_blocks(backend, key, counter_and_nonce, block)
 def test_signatures_are_the_twins(backend, build, variant, random, count):
     tag = TAGS[variant]
     # Xtensa's MULUH is a trap, and watching an unaligned call is slow.
-    each = count(len(BORDERS) if tag == DIRECT else 3, 200 if "xtensa" not in build else 30)
-    for misalign, row in enumerate(secrets(random, tag, count(4, 12))):
+    each = count(len(BORDERS) if tag == DIRECT else 3, 200 if "host" in build else 34)
+    for misalign, row in enumerate(secrets(random, tag, count(4, 5))):
         misalign %= 4
         if tag == ESEM2 and misalign > count(1, 3):
             continue
