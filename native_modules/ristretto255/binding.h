@@ -56,7 +56,7 @@ static R255_NOINLINE const uint8_t *sized(mp_obj_t object, size_t size) {
 
 // A result is computed in its final place, so it leaves no copy behind. MicroPython's own
 // constructor would also hash the contents, and branch on that hash.
-static R255_NOINLINE mp_obj_t new_bytes(size_t size) {
+static R255_NOINLINE __attribute__((unused)) mp_obj_t new_bytes(size_t size) {
     uint8_t *data = m_malloc(size + 1);
     data[size] = 0;
     mp_obj_str_t *bytes = MP_OBJ_TO_PTR(mp_obj_new_bytes(NULL, size));
@@ -65,7 +65,7 @@ static R255_NOINLINE mp_obj_t new_bytes(size_t size) {
     return MP_OBJ_FROM_PTR(bytes);
 }
 
-static uint8_t *inside(mp_obj_t bytes) {
+static inline uint8_t *inside(mp_obj_t bytes) {
     return (uint8_t *)((mp_obj_str_t *)MP_OBJ_TO_PTR(bytes))->data;
 }
 

@@ -39,7 +39,8 @@ def talks_with(board, centre, peer, serial=1):
     board.repl.enter()
     board.repl.run(OPEN.format(peer))
     assert host.open(board.value("host.seal(b'up')")) == b"up"
-    assert board.value(f"host.open({(message := host.seal(b'down'))!r})") == b"down"
+    message = host.seal(b"down")
+    assert board.value(f"host.open({message!r})") == b"down"
     return message
 
 
@@ -79,7 +80,11 @@ def test_the_binding_refuses_bad_points_and_wrong_arguments():
             *("pair([], [])", "pair([p], [q, q])", "pair([q], [p])", "pair([bn], [q])"),
             *("pair([p] * 5, [q] * 5)", "final_exponentiation(p)", "scalar_reduce(bytes(63))"),
             *("mult(b'\\xff' * 32, p)", "mult(bytes(31) + b'\\x30', bn)", "mult(bytes(31), p)"),
-            *("hash_to(G1, b'', b'')", "hash_to(G1, b'', bytes(256))", "hash_to(BN254_G1, b'', b'd')"),
+            *(
+                "hash_to(G1, b'', b'')",
+                "hash_to(G1, b'', bytes(256))",
+                "hash_to(BN254_G1, b'', b'd')",
+            ),
         ],
         "TypeError": ["hash_to(G1, 'text', b'd')", "mult(1, p)", "pair(p, q)", "encode(None)"],
     }
@@ -110,7 +115,9 @@ def test_a_board_verifies_with_bls_too(centre):
     with desk() as board:
         board.provision(centre.issue("door"))
         board.repl.enter()
-        board.repl.start("from ibi_agent.door import Door\nDoor({'open': print}, allow=['a']).run()")
+        board.repl.start(
+            "from ibi_agent.door import Door\nDoor({'open': print}, allow=['a']).run()"
+        )
         assert act(board.port, centre.issue("a"), "door", "open", timeout=PATIENCE)
 
 
@@ -122,7 +129,9 @@ def test_a_board_that_only_identifies_itself_loads_none_of_this(tmp_path):
         board.repl.start("import ibi_agent, sys\nibi_agent.Agent().run()")
         assert board.verify(centre)
         board.repl.interrupt()
-        assert not [name for name in board.value("list(sys.modules)") if "pair" in name or "bls" in name]
+        assert not [
+            name for name in board.value("list(sys.modules)") if "pair" in name or "bls" in name
+        ]
         with pytest.raises(BoardError, match="no module named 'pairing'"):
             board.repl.run("import pairing")
 

@@ -143,7 +143,8 @@ def channel(name, peer, marks=None, holder=None):
 def test_each_direction_has_its_own_key_and_a_third_party_has_neither():
     a, b = channel("a", "b"), channel("b", "a")
     assert a.export(b"x") == b.export(b"x")[::-1] and a.export(b"x") != a.export(b"y")
-    assert b.open(message := a.seal(b"there")) == b"there" and a.open(b.seal(b"")) == b""
+    message = a.seal(b"there")
+    assert b.open(message) == b"there" and a.open(b.seal(b"")) == b""
     for receiver, sent in ((a, message), (channel("c", "a"), message)):
         with pytest.raises(Rejected, match="not from this peer"):
             receiver.open(sent)

@@ -4,10 +4,10 @@ import gmpy2
 import pytest
 
 import lib_ibi
-from support.keys import ALL
 from ibi_tools.report import _host, _modp, _paper, _parameters, _sizes
 from ibi_tools.report._groups import BASELINE, IDENTITY, RISTRETTO, identify
 from ibi_tools.report._parameters import P, Q
+from support.keys import ALL
 
 SEED = bytes(range(32))
 

@@ -1,9 +1,11 @@
 """The steps of each identification scheme."""
 
+from dataclasses import replace
 from random import Random
 
 from ibi_tools.bench._operation import Inputs, Operation, throwaway_key
 from lib_ibi import SCHEMES, Prover, Scheme, Verifier
+from lib_ibi._schemes import PairingScheme
 
 # The paper's pre-computation keeps U in the key. Without it the key holds x, and every run begins
 # with U = φ(s) − x·A.
@@ -27,7 +29,7 @@ def verify(verifier, drawn, commit, response):
 
 def _scheme_operations(scheme: Scheme) -> dict[str, Operation]:
     key = throwaway_key(scheme)
-    identity = key.identity
+    identity, paired = key.identity, isinstance(scheme, PairingScheme)
     size = scheme.lock_size + scheme.commit_size + scheme.challenge_size + scheme.response_size
     public = (
         f"scheme, mpk, identity = SCHEMES[{scheme.name!r}], {key.mpk!r}, {identity!r}\n"
@@ -55,8 +57,12 @@ def _scheme_operations(scheme: Scheme) -> dict[str, Operation]:
         return run(random, "drawn", "commit", "response")
 
     prove = "prover.commit(lock), prover.respond(challenge)"
-    u = key.usk[scheme.response_size :]
-    proved = f"known._proved_u, known._proved_k = {u, scheme._public_key(key.mpk, identity, u, 0)}"
+    known = f"{public}{_VERIFY}known = {new_verifier}\n"
+    if not paired:
+        u = key.usk[scheme.response_size :]
+        known += (
+            f"known._proved_u, known._proved_k = {u, scheme._public_key(key.mpk, identity, u, 0)}"
+        )
     operations = {
         "setup": Operation("scheme.setup(seed)", seeds, public),
         "extract": Operation("scheme.extract(seed, identity)", seeds, public),
@@ -70,11 +76,18 @@ def _scheme_operations(scheme: Scheme) -> dict[str, Operation]:
         "verify-again": Operation(
             "verify(known, drawn, commit, response)",
             replies,
-            f"{public}{_VERIFY}known = {new_verifier}\n{proved}",
+            known,
             size=size,
         ),
     }
+    if paired:
+        del operations["prove-no-precomputation"]
+        operations = {
+            step: replace(each, modules=("pairing",)) for step, each in operations.items()
+        }
     return {f"{step}/{scheme.name}": operation for step, operation in operations.items()}
 
 
-OPERATIONS = {name: each for s in SCHEMES.values() for name, each in _scheme_operations(s).items()}
+def operations(*, paired: bool) -> dict[str, Operation]:
+    schemes = (s for s in SCHEMES.values() if isinstance(s, PairingScheme) == paired)
+    return {name: each for s in schemes for name, each in _scheme_operations(s).items()}

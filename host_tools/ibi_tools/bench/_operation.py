@@ -28,6 +28,7 @@ class Operation:
     agent: Key | None = None  # a throwaway key with which to time a whole exchange
     # Those of _layout.EXTRAS that it needs. A soft reset follows it, to empty the heap.
     modules: tuple[str, ...] = ()
+    outcome: str = "result"  # what is compared, made of the `result` after the counter has stopped
 
     @property
     def preamble(self) -> str:
@@ -38,7 +39,8 @@ class Operation:
             return [self.answer(**inputs) for inputs in runs]
         names: dict[str, Any] = {}
         exec(self.preamble, names)
-        return [eval(self.call, names | inputs) for inputs in runs]
+        results = (eval(self.call, names | inputs) for inputs in runs)
+        return [eval(self.outcome, names | {"result": result}) for result in results]
 
 
 def throwaway_key(scheme: Scheme) -> Key:

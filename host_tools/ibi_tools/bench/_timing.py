@@ -52,7 +52,7 @@ def sample(inputs, with_memory):
         before = gc.mem_alloc()
         empty(*inputs)
         heap -= gc.mem_alloc() - before
-    print('sample=%r' % ((took, pause, heap, stack, result),))
+    print('sample=%r' % ((took, pause, heap, stack, outcome(result)),))
 """
 
 
@@ -146,7 +146,9 @@ class Timer:
             _TIMER.format(name=name, parameters=parameters, call=call, counter=counter)
             for name, call in calls.items()
         )
-        self._repl.run(operation.preamble + "".join(timers))
+        self._repl.run(
+            f"{operation.preamble}outcome = lambda result: {operation.outcome}\n" + "".join(timers)
+        )
 
     def _count(self, readings: object) -> int:
         match readings:
