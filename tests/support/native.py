@@ -49,13 +49,17 @@ def _options(build):
     return target, dict.fromkeys(options, True)
 
 
+def _ways_in(module):
+    return sorted(SERVER.glob(f"{module}*.c"))
+
+
 def machine(build, watch_data=True, module=NATIVE):
     target, options = _options(build)
     architecture = CORES[target].architecture
     if module == NATIVE:
         elf = _build.module_elf(architecture, **options)
     else:  # as in its .mpy, and with no library to link against
-        words = [*module_words(**options, module=module, alone=True), SERVER / f"{module}.c"]
+        words = [*module_words(**options, module=module, alone=True), *_ways_in(module)]
         elf = _build.link(module, architecture, [*words, "-nostdlib", *_build.BARE_METAL])
     return Machine(CORES[target], elf, watch_data=watch_data)
 
@@ -139,7 +143,7 @@ def _server_elf(architecture, words, options):
     module = options.get("module", NATIVE)
     words = [
         *module_words(**options, alone=True),
-        _build.BENCH / "kernels.c" if module == NATIVE else SERVER / f"{module}.c",
+        *([_build.BENCH / "kernels.c"] if module == NATIVE else _ways_in(module)),
         SERVER / "server.c",
         *words,
     ]
@@ -154,7 +158,7 @@ def host_elf(*flags, **options):
 
 def start(build, module=NATIVE):
     """A context manager for the back end of one of BUILDS. An optional module's is called through
-    native_server/MODULE.c as well.
+    native_server/MODULE*.c as well.
     """
     target, options = _options(build)
     options["module"] = module

@@ -1,0 +1,97 @@
+"""RFC 9380's maps to BLS12-381. The isogenies come from their kernels, by Vélu's formulas."""
+
+from functools import reduce
+from itertools import count, zip_longest
+
+from .curves import Curve, Fp2
+
+Polynomial = list[Fp2]  # the constant term first
+Point = tuple[int, int] | None
+
+# A, B and Z of sections 8.8.1 and 8.8.2.
+_G1 = (
+    (
+        0x00144698A3B8E9433D693A02C96D4982B0EA985383EE66A8D8E8981AEFD881AC98936F8DA0E0F97F5CF428082D584C1D,
+        0,
+    ),
+    (
+        0x12E2908D11688030018B12E8753EEE3B2016C1F0F24F4070A0B9C14FCEF35EF55A23215A316CEAA5D1CC48E98E172BE0,
+        0,
+    ),
+    (11, 0),
+)
+_G2 = (0, 240), (1012, 1012), (-2, -1)
+
+
+def _kernel_of_degree_11(curve: Curve) -> list[Fp2]:
+    """The x coordinates in the one subgroup of order 11 that G1's isogenous curve has over Fp."""
+    p, a, b = curve.p, _G1[0][0], _G1[1][0]
+
+    def add(first: Point, second: Point) -> Point:
+        if first is None or second is None:
+            return first or second
+        (x1, y1), (x2, y2) = first, second
+        if x1 == x2 and y1 != y2:
+            return None
+        rise, run = (3 * x1 * x1 + a, 2 * y1) if x1 == x2 else (y2 - y1, x2 - x1)
+        slope = rise * pow(run, -1, p) % p
+        x3 = (slope * slope - x1 - x2) % p
+        return x3, (slope * (x1 - x3) - y1) % p
+
+    def times(n: int, point: Point) -> Point:
+        total = None
+        for bit in bin(n)[2:]:
+            total = add(add(total, total), point if bit == "1" else None)
+        return total
+
+    for x in count():
+        y = pow(x**3 + a * x + b, (p + 1) // 4, p)
+        if (x**3 + a * x + b - y * y) % p == 0 and (point := times((p - curve.x) // 11, (x, y))):
+            break
+    return [(multiple[0], 0) for n in range(1, 6) if (multiple := times(n, point))]
+
+
+def _isogeny(curve: Curve, a: Fp2, b: Fp2, kernel: list[Fp2], scale: int) -> Polynomial:
+    """K, N and M, each from its highest term down, of (x, y) -> (N / K², y M / K³).
+
+    Vélu's image becomes the standard curve when x is divided by scale², and y by scale³.
+    """
+
+    def add(*terms: Polynomial) -> Polynomial:
+        columns = zip_longest(*terms, fillvalue=(0, 0))
+        return [(sum(c[0] for c in each), sum(c[1] for c in each)) for each in columns]
+
+    def times(f: Polynomial, g: Polynomial) -> Polynomial:
+        return add(*([(0, 0)] * i + [curve.mul(c, d) for d in g] for i, c in enumerate(f)))
+
+    def product(*factors: Polynomial, by: int = 1) -> Polynomial:
+        return reduce(times, factors, [(by, 0)])
+
+    def derivative(f: Polynomial) -> Polynomial:
+        return [(i * c0, i * c1) for i, (c0, c1) in enumerate(f)][1:]
+
+    factors = [[(-c0, -c1), (1, 0)] for c0, c1 in kernel]
+    k = product(*factors)
+    n = product([(0, 0), (1, 0)], k, k)
+    for root, factor in zip(kernel, factors, strict=True):
+        others = product(*(other for other in factors if other is not factor))
+        v = add(product([root], [root], by=6), product([a], by=2))
+        u = product(add(product([root], [root], [root]), product([a], [root]), [b]), by=4)
+        n = add(n, product(add(product(v, factor), u), others, others))
+    m = add(product(derivative(n), k), product(n, derivative(k), by=-2))
+    n, m = product(n, by=pow(scale, -2, curve.p)), product(m, by=pow(scale, -3, curve.p))
+    return [*k[::-1], *n[::-1], *m[::-1]]
+
+
+def simplified_swu(curve: Curve) -> dict[str, list[int]]:
+    """Arrays of Fp by their names in C. G1's elements come first, then G2's."""
+    p = curve.p
+    first = _isogeny(curve, *_G1[:2], _kernel_of_degree_11(curve), 11)
+    second = _isogeny(curve, *_G2[:2], [(-6, 6)], -3)
+    norms = _G1[2][0], _G2[2][0] ** 2 + _G2[2][1] ** 2
+    return {
+        **{f"SWU_{name}": [g1[0], *g2] for name, g1, g2 in zip("ABZ", _G1, _G2, strict=True)},
+        "ROOT_OF_MINUS_NORM_Z": [pow(-norm, (p + 1) // 4, p) for norm in norms],
+        "ISOGENY_G1": [c0 for c0, _ in first],
+        "ISOGENY_G2": [part for element in second for part in element],
+    }
