@@ -15,7 +15,9 @@ def cycles(
     operation: Annotated[
         list[str] | None, typer.Option(help="Measure only this, such as base_mult. May repeat.")
     ] = None,
-    peers: Annotated[bool, typer.Option(help="Also measure libsodium and Monocypher.")] = True,
+    peers: Annotated[
+        bool, typer.Option(help="Also measure libsodium, Monocypher and blst.")
+    ] = True,
     small: Annotated[bool, typer.Option("--small", help="Measure the small build.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -65,7 +67,8 @@ def _print_summary(report: dict[str, Any]) -> None:
     rows = [[report["title"], report["unit"], "stack", "code", "tables", *report["peers"].values()]]
     notes = []
     for name, figures in report["operations"].items():
-        row = [name, *(f"{figures[key]:,}" for key in ("cycles", "stack", "code", "tables"))]
+        counts = (figures[key] for key in ("cycles", "stack", "code", "tables"))
+        row = [name, *("" if count is None else f"{count:,}" for count in counts)]
         if len(samples := figures["samples"]) > 1:
             notes.append(
                 f"{name} is the median of {len(samples)} seeded inputs, "

@@ -27,7 +27,7 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
     for _ in range(operation.samples):
         arguments = operation.arguments(random)
         expected = answer(*arguments)
-        out = bytearray(len(expected))
+        out = bytearray(operation.size or len(expected))
         if operation.signer_tag:
             signer = bytearray(SIGNER_ROOM)
             machine.call("bench_signer", signer, operation.signer_tag, arguments[0])
@@ -45,6 +45,8 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
     figures = asdict(median)
     if library in _peers.TITLES:
         del figures["tables"]  # known only by watching data, which is slow
+    elif not operation.watch_data:
+        figures["tables"] = None
     return {
         **figures,
         "stack": max(cost.stack for cost in costs),
@@ -56,7 +58,8 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
 
 def measure_library(library: str, core: Core, elf: Path, names: Collection[str]) -> Json:
     """The figures of those operations that the library has."""
-    machine = Machine(core, elf, watch_data=library not in _peers.TITLES)
+    watch = library not in _peers.TITLES and any(OPERATIONS[name].watch_data for name in names)
+    machine = Machine(core, elf, watch_data=watch)
     return {
         name: _measure_operation(library, machine, name)
         for name in names
@@ -95,13 +98,15 @@ def measure(
         built = _build.module_elf(architecture, small=small, module=module)
         ours |= measure_library("ibi", model, built, list(group))
     theirs = {
-        peer: measure_library(peer, model, _peers.peer_elf(peer, architecture), names)
+        peer: measure_library(peer, model, _peers.peer_elf(peer, architecture), shared)
         for peer in (_peers.TITLES if peers else ())
+        if (shared := [name for name in names if peer in OPERATIONS[name].peers])
     }
     for name, figures in ours.items():
         figures["method"] = model.method
         figures["peers"] = {peer: found[name] for peer, found in theirs.items() if name in found}
-        figures["peer_cycles"] = figures["peers"].get("libsodium", {}).get("cycles")
+        first = next(iter(OPERATIONS[name].peers), None)
+        figures["peer_cycles"] = figures["peers"].get(first, {}).get("cycles")
     return {
         "core": core,
         "title": model.title,

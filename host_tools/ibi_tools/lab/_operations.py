@@ -1,36 +1,15 @@
-"""The operations that are measured: how to call each, on what, and the right answer."""
+"""The operations that are measured."""
 
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from functools import partial
 from random import Random
 from typing import Any
 
-from ibi_tools._layout import NATIVE
+from ibi_tools.lab import _pairings, _signing
 from ibi_tools.lab import _reference as ref
-from ibi_tools.lab import _signing
+from ibi_tools.lab._operation import Arguments, Operation
 from ibi_tools.lab._reference import G, H, L, P, decode, encode
-
-Arguments = tuple[bytes | bytearray | int, ...]
-
-
-@dataclass(frozen=True)
-class Operation:
-    title: str
-    function: str  # called with the output buffer, then the arguments
-    arguments: Callable[[Random], Arguments]
-    answer: Callable[..., bytes]
-    # An odd number of seeded inputs, whose median is reported. Constant time needs only one.
-    samples: int = 1
-    canonical: Callable[[bytes], bytes] = bytes
-    # Whether to count it as the arithmetic calls it, without the wrapper that saves registers.
-    internal: bool = False
-    # For a peer that does comparable work but not the same: what it does, and its right answer.
-    stand_ins: Mapping[str, tuple[str, Callable[..., bytes]]] = field(default_factory=dict)
-    module: str = NATIVE  # whose bench has the function
-    # If set, bench_signer first turns the key, which is the first argument, into such a signer.
-    signer_tag: int | None = None
 
 
 def _scalar(random: Random) -> bytes:
@@ -131,4 +110,5 @@ OPERATIONS = {
         _signing.schnorr,
         module="esem",
     ),
+    **_pairings.OPERATIONS,
 }

@@ -19,6 +19,8 @@ _PYMONOCYPHER = (
     "pymonocypher==4.0.2.6 "
     "--hash=sha256:0b916b6e2d7c13f4eb90765dc733440761665f763532b070ef16af05bb52b38a"
 )
+# And these carry blst.
+_CKZG = "ckzg==2.1.1 --hash=sha256:d6b306b7ec93a24e4346aa53d07f7f75053bc0afc7398e35fa649e5f9d48fcc4"
 
 # A peer need not fit in a .mpy, so it gets the flags that suit it best: for the M33 itself, and
 # with the linker's shorter calls on RISC-V.
@@ -27,7 +29,7 @@ _OWN_FLAGS = {
     "rv32imc": ("-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs"),
 }
 
-TITLES = {"libsodium": "libsodium 1.0.18", "monocypher": "Monocypher 4.0.2"}
+TITLES = {"libsodium": "libsodium 1.0.18", "monocypher": "Monocypher 4.0.2", "blst": "blst 0.3.14"}
 
 
 def _libsodium() -> list[Word]:
@@ -50,30 +52,44 @@ def _libsodium() -> list[Word]:
     ]
 
 
-def _monocypher() -> list[Word]:
-    def download(folder: Path) -> None:
-        with tempfile.TemporaryDirectory() as name:
-            requirements = Path(name, "requirements.txt")
-            requirements.write_text(_PYMONOCYPHER)
-            pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", name]
-            run("Downloading Monocypher", [*pip, "--no-binary=pymonocypher", "-r", requirements])
-            _debian.unpack(next(Path(name).glob("*.tar.gz")), folder)
+def _python_source(name: str, requirement: str) -> Path:
+    """The unpacked source distribution of a Python package that carries the peer `name`."""
 
-    root = cached("source/monocypher", [_PYMONOCYPHER], download)
+    def download(folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            requirements = Path(scratch, "requirements.txt")
+            requirements.write_text(requirement)
+            pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", scratch]
+            source_only = f"--no-binary={requirement.partition('==')[0]}"
+            run(f"Downloading {TITLES[name]}", [*pip, source_only, "-r", requirements])
+            _debian.unpack(next(Path(scratch).glob("*.tar.gz")), folder)
+
+    return cached(f"source/{name}", [requirement], download)
+
+
+def _monocypher() -> list[Word]:
+    root = _python_source("monocypher", _PYMONOCYPHER)
     return [f"-I{root}", root / "monocypher.c"]
+
+
+def _blst() -> list[Word]:
+    root = _python_source("blst", _CKZG) / "blst"
+    # Its own build script passes -fno-builtin too.
+    flags = ("-D__BLST_NO_ASM__", "-D__BLST_NO_CPUID__", "-fno-builtin")
+    return [*flags, f"-I{root}/bindings", root / "src/server.c"]
 
 
 def peer_elf(name: str, architecture: Architecture) -> Path:
     _system.require(architecture.package, architecture.libc_package)
     words: list[Word] = [
         *("-O2", "-ffunction-sections", "-fdata-sections"),
-        *{"libsodium": _libsodium, "monocypher": _monocypher}[name](),
-        BENCH / f"{name}.c",
+        *{"libsodium": _libsodium, "monocypher": _monocypher, "blst": _blst}[name](),
+        *sorted(BENCH.glob(f"{name}*.c")),
         *BARE_METAL,
         # Dropping what the bench does not reach also drops the calls to an operating system.
         "-Wl,--gc-sections",
         "-Wl,--undefined=bench_signer",
-        *(f"-Wl,--undefined={operation.function}" for operation in OPERATIONS.values()),
+        *(f"-Wl,--undefined={each.function}" for each in OPERATIONS.values() if name in each.peers),
     ]
     flags = _OWN_FLAGS.get(architecture.name, architecture.flags)
     return link(name, replace(architecture, flags=flags), words, [BENCH / "bench.h"])

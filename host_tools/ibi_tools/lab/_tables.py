@@ -21,6 +21,7 @@ MARKED = re.compile(r"(<!-- cycles: (\S+) -->\n).*?(<!-- /cycles -->)", re.DOTAL
 _HEADLINES = ("base_mult", "var_mult", "double_mult", "mul_add", "sha512")
 _SMALL = ("base_mult", "twin_mult", "var_mult", "double_mult")
 _SIGNATURES = ("esem_sign", "esem_sign_esem2", "esem_sign_esem", "schnorr_sign")
+_TABULATED = [name for name, operation in OPERATIONS.items() if operation.module != "pairing"]
 _PROFILE_ROWS = 8
 
 
@@ -33,7 +34,7 @@ class Reports(NamedTuple):
     @classmethod
     def measure(cls) -> "Reports":
         return cls(
-            {core: measure(core) for core in CORES},
+            {core: measure(core, operations=_TABULATED) for core in CORES},
             {core: measure(core, peers=False, small=True, operations=_SMALL) for core in CORES},
         )
 
