@@ -45,7 +45,7 @@ class Run:
     @property
     def stack(self) -> int:
         """Bytes of stack written or reserved."""
-        lowest = min(Block.of(event).sp for event in set(self.blocks))
+        lowest = _recorder.lowest_sp(self.blocks)
         return max(STACK_TOP - lowest, -(-len(self.residue) // 4) * 4)
 
 

@@ -1,5 +1,6 @@
 """Measures every operation on one core, checking each result on the way."""
 
+import json
 from collections.abc import Collection
 from dataclasses import asdict
 from itertools import groupby
@@ -7,7 +8,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from ibi_tools._cache import cached
 from ibi_tools._native import module_flags
+from ibi_tools._process import say
 from ibi_tools.errors import InputError
 from ibi_tools.lab import _build, _peers
 from ibi_tools.lab._cores import CORES, Core
@@ -56,12 +59,27 @@ def _measure_operation(library: str, machine: Machine, name: str) -> Json:
     }
 
 
+def _recall_operation(library: str, machine: Machine, name: str) -> Json:
+    """A peer takes many seconds over a long operation, and the same code always counts the same."""
+    if library not in _peers.TITLES or OPERATIONS[name].watch_data:
+        return _measure_operation(library, machine, name)
+
+    def make(folder: Path) -> None:
+        say(f"Measuring {library}'s {name} on {machine.core.title}")
+        figures = _measure_operation(library, machine, name)
+        (folder / "figures.json").write_text(json.dumps(figures))
+
+    elf = machine.program.path
+    folder = cached("lab/figures", [name, machine.core.title, elf, Path(__file__).parent], make)
+    return {**json.loads((folder / "figures.json").read_text()), "elf": str(elf)}
+
+
 def measure_library(library: str, core: Core, elf: Path, names: Collection[str]) -> Json:
     """The figures of those operations that the library has."""
     watch = library not in _peers.TITLES and any(OPERATIONS[name].watch_data for name in names)
     machine = Machine(core, elf, watch_data=watch)
     return {
-        name: _measure_operation(library, machine, name)
+        name: _recall_operation(library, machine, name)
         for name in names
         if OPERATIONS[name].function in machine.program.by_name
     }

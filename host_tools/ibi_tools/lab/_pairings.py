@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -18,7 +19,7 @@ DIGESTS = {
 def pairing_operation(curve: Curve, *fields: Any, **more: Any) -> Operation:
     """An Operation of the pairing module, with blst as its peer on BLS12-381."""
     more.setdefault("peers", ("blst",) if curve is BLS12_381 else ())
-    return Operation(*fields, module="pairing", watch_data=False, **more)
+    return replace(Operation(*fields, **more), module="pairing", watch_data=False)
 
 
 def oracle(curve: Curve) -> bytes:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 
 from ibi_tools.lab._machine import RAM, Machine, Run
 from ibi_tools.lab._program import Symbol
-from ibi_tools.lab._recorder import Access, Block
+from ibi_tools.lab._recorder import Access, Block, transitions
 from ibi_tools.lab._timing import Price
 
 _UNNAMED = Symbol(0, 0, "(no symbol)", True)
@@ -51,8 +51,7 @@ class Profiler:
     def cost(self, run: Run) -> Cost:
         cycles: Counter[Symbol] = Counter()
         calls: Counter[Symbol] = Counter()
-        # 0 stands for the caller, before the first block and after the last.
-        for (source, target), times in Counter(pairwise(chain([0], run.blocks, [0]))).items():
+        for source, target, times in transitions(run.blocks):
             came, goes = Block.of(source), Block.of(target)
             before = self._price(came) if source else None
             taken = goes.address != came.address + came.size

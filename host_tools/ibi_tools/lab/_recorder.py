@@ -11,6 +11,7 @@ from array import array
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy
 from unicorn import unicorn_const as uc_const
 from unicorn.unicorn_py3.unicorn import Uc, uclib
 
@@ -27,6 +28,24 @@ class Block(NamedTuple):
     @classmethod
     def of(cls, event: int) -> "Block":
         return cls(event & 0xFFFFF, event >> 20 & 0x1FFF, event >> 33)
+
+
+def lowest_sp(blocks: "array[int]") -> int:
+    return Block.of(int(numpy.frombuffer(blocks, numpy.uint64).min())).sp
+
+
+def transitions(blocks: "array[int]") -> list[tuple[int, int, int]]:
+    """Each block, a block that followed it, and how often: as events without their sp.
+
+    0 stands for the caller, before the first block and after the last.
+    """
+    # Addresses are even, so an address and a size fit in 32 bits, and two blocks in one number.
+    places = numpy.zeros(len(blocks) + 2, numpy.uint32)
+    places[1:-1] = numpy.frombuffer(blocks, numpy.uint64) >> 1
+    pairs = places[:-1].astype(numpy.uint64) << 32 | places[1:]
+    distinct, counts = numpy.unique(pairs, return_counts=True)
+    counted = zip(distinct.tolist(), counts.tolist(), strict=True)
+    return [(pair >> 32 << 1, (pair & 0xFFFFFFFF) << 1, times) for pair, times in counted]
 
 
 class Access(NamedTuple):
@@ -73,7 +92,8 @@ class Log:
             uc.emu_stop()
 
     def take(self) -> "array[int]":
-        events = array("Q", self._memory[: 8 * self.state.count])
+        events = array("Q")
+        events.frombytes(memoryview(self._memory)[: 8 * self.state.count])
         self.state.count = 0
         return events
 

@@ -1,0 +1,35 @@
+"""The speeds that the project promises for a pairing, with any compiler."""
+
+import hashlib
+import sys
+
+import pytest
+
+from ibi_tools.lab import _pairings, measure
+from ibi_tools.lab._tower import CURVES
+
+# blst's portable C, from a separately written implementation of the same prices, with GCC 12.2.
+BLST = {"m0plus": 546_000_000, "m33": 87_100_000}
+
+
+@pytest.mark.parametrize("curve", CURVES, ids=lambda curve: curve.name)
+def test_known_digest_is_the_oracles(curve):
+    assert hashlib.sha256(_pairings.oracle(curve)).hexdigest() == _pairings.DIGESTS[curve.name]
+
+
+def test_digest_stands_in_for_an_oracle_that_is_not_installed(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mclbn256", None)
+    report = measure("m33", operations=["pairing_bn254"])
+    assert report["peers"] == {}
+    assert report["operations"]["pairing_bn254"]["peer_cycles"] is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("core", BLST)
+def test_every_row_is_right_and_beats_blst(core):
+    report = measure(core, operations=_pairings.OPERATIONS)
+    rows, margin = report["operations"], 0.03 if " 12.2" in report["compiler"] else 0.25
+    assert rows["pairing_bls12_381"]["peer_cycles"] == pytest.approx(BLST[core], rel=margin)
+    for name in ("pairing", "miller_loop", "final_exponentiation", "gt_test"):
+        figures = rows[f"{name}_bls12_381"]
+        assert figures["cycles"] < figures["peer_cycles"], name
