@@ -69,6 +69,17 @@ def load() -> Key | None:
         group.wipe(data)
 
 
+def load_enrolled(role: str, option: str) -> Key:
+    """The board's key, which has this one of its `extras`."""
+    key = load()
+    if key is None:
+        raise StoreError("the board has no key")
+    if role not in key.extras:
+        key.wipe()
+        raise StoreError("the board is not enrolled: run `ibi provision " + option + "`")
+    return key
+
+
 def save(key: Key) -> None:
     """Put a key with a new salt in force. The old key stays in force until one rename."""
     counter = _counter_file(key.salt)

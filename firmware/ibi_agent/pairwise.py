@@ -10,12 +10,9 @@ __all__ = ["open_channel"]
 
 def open_channel(name: str, serial: int = 1, not_after: int = 0) -> pairwise.Channel:
     """It costs a pairing, so keep it. Raises StoreError unless the board is enrolled."""
-    peer, key = pack_identity(name, serial, not_after), _store.load()
-    if key is None:
-        raise _store.StoreError("the board has no key")
+    peer = pack_identity(name, serial, not_after)
+    key = _store.load_enrolled("pairwise", "--pairwise")
     try:
-        if "pairwise" not in key.extras:
-            raise _store.StoreError("the board is not enrolled: run `ibi provision --pairwise`")
         _, mpk, usk = key.extras["pairwise"]
         return pairwise.Channel(mpk, key.identity, usk, peer, _raise_mark)
     finally:

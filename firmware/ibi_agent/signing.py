@@ -25,12 +25,8 @@ def load_signer(context: bytes = b"") -> signatures.Signer:
 
 
 def _load(context: bytes) -> signatures.Signer:
-    key = _store.load()
-    if key is None:
-        raise _store.StoreError("the board has no key")
+    key = _store.load_enrolled("signing", "--sign direct")
     try:
-        if "signing" not in key.extras:
-            raise _store.StoreError("the board is not enrolled: run `ibi provision --sign direct`")
         name, mpk, usk = key.extras["signing"]
         if name not in signatures.VARIANTS:
             raise _store.StoreError("the key file has an unknown kind of signature")

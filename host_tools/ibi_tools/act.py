@@ -11,6 +11,7 @@ from typing import Literal, cast
 import filelock
 
 from ibi_tools import _paths
+from ibi_tools._judged import Judged
 from ibi_tools._link import Link, Refused, deadline_after
 from ibi_tools._text import normal, printable
 from ibi_tools.errors import InputError, LinkError
@@ -51,7 +52,7 @@ _EXPLANATIONS: dict[Reason, str] = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Judged):
     """What the board said. Nothing authenticates that: someone on the line can forge it."""
 
     port: str
@@ -61,13 +62,6 @@ class Outcome:
     action: str
     reason: Reason | None
     explanation: str = ""
-
-    @property
-    def accepted(self) -> bool:
-        return self.reason is None
-
-    def __bool__(self) -> bool:
-        return self.accepted
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from ibi_tools import _known
+from ibi_tools._judged import Judged
 from ibi_tools._link import Link, Refused
 from ibi_tools._repl import Repl
 from ibi_tools._text import context_bytes, from_seconds, iso, normal, printable
@@ -26,7 +27,7 @@ _UNKNOWN = "Its key is from a key centre that no trust file names."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Judged):
     """After `bad_proof` or `unknown_kgc`, name, serial and expiry are only the board's claim."""
 
     port: str
@@ -37,13 +38,6 @@ class Verdict:
     expires: datetime | None = None
     scheme: str | None = None
     messages: tuple[bytes, ...] = field(default=(), repr=False)  # lock, commit, challenge, response
-
-    @property
-    def accepted(self) -> bool:
-        return self.reason is None
-
-    def __bool__(self) -> bool:
-        return self.accepted
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ibi_tools._judged import Judged
 from ibi_tools._link import deadline_after
 from ibi_tools.errors import LinkError
 from ibi_tools.libid2._keys import MAX_IDENTITY, checked_identity, shown
@@ -18,20 +19,13 @@ _ADVICE = "Check that the other end is libid2, with the same scheme."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Judged):
     """True only if accepted. With `bad_proof` or `refused` the identity is only claimed."""
 
     scheme: str
     identity: bytes
     reason: str | None = None
     explanation: str = ""
-
-    @property
-    def accepted(self) -> bool:
-        return self.reason is None
-
-    def __bool__(self) -> bool:
-        return self.accepted
 
     def __str__(self) -> str:
         who = f'"{shown(self.identity)}" (libid2 {self.scheme})'

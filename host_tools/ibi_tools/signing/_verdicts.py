@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from ibi_tools._judged import Judged
 from ibi_tools._text import context_bytes, from_seconds, iso
 from ibi_tools.signing import _client, _wire
 from ibi_tools.trust import Trust
@@ -30,7 +31,7 @@ _verifier = functools.lru_cache(10_000)(signatures.Verifier)
 
 
 @dataclass(frozen=True)
-class Signed:
+class Signed(Judged):
     """True only if accepted. Otherwise all that it says may be a mere claim, and `data` is None.
 
     `sequence` and `missed`, the number of readings that did not arrive before it, are a stream's.
@@ -45,13 +46,6 @@ class Signed:
     data: bytes | None = None
     sequence: int | None = None
     missed: int | None = None
-
-    @property
-    def accepted(self) -> bool:
-        return self.reason is None
-
-    def __bool__(self) -> bool:
-        return self.accepted
 
     def as_json(self) -> dict[str, object]:
         return {
