@@ -8,6 +8,7 @@ sys.dont_write_bytecode = True  # the sources may sit in an installed package
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "ristretto255"))
 
 from generators.assembly import HEADER, kernels_file  # noqa: E402
+from pairing_generators import m0plus, m33  # noqa: E402
 from pairing_generators.curves import BLS12_381, BN254  # noqa: E402
 
 
@@ -17,7 +18,8 @@ def main(folder: Path) -> None:
         source = importlib.import_module(f"pairing_generators.{path.stem}").source
         both = f"#if BN254\n{source(BN254)}#else\n{source(BLS12_381)}#endif\n"
         (folder / f"{path.stem}.h").write_text(HEADER + both)
-    (folder / "pairing_kernels.S").write_text(kernels_file("pairing", {}))
+    back_ends = {"R255_M0PLUS": m0plus.source(), "R255_M33": m33.source()}
+    (folder / "pairing_kernels.S").write_text(kernels_file("pairing", back_ends))
     # The build waits for this file. The constants are in headers, where the compiler sees them.
     (folder / "pairing_tables.c").write_text(HEADER + "const char pairing_tables = 0;\n")
 

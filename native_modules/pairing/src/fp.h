@@ -4,6 +4,7 @@
 #define PAIRING_FP_H
 
 #include "curve.h"
+#include "kernel.h"
 
 typedef struct {
     uint32_t limb[LIMBS];
@@ -14,8 +15,27 @@ typedef struct {
     uint32_t limb[2 * LIMBS];
 } fp_wide;
 
-// FP_P, FP_ONE, FP_R2, FP_P_MINUS_2 and FP_P_INVERSE, which is -1/p modulo 2^32.
+// FP_P, FP_ONE, FP_R2, FP_R3 and FP_P_INVERSE, which is -1/p modulo 2^32.
 #include "field_constants.h"
+
+// Calls this curve's generated kernel with n arguments.
+#if BN254
+#define FIELD_KERNEL(n, name, ...) KERNEL_##n(bn254_##name, __VA_ARGS__)
+#else
+#define FIELD_KERNEL(n, name, ...) KERNEL_##n(bls_##name, __VA_ARGS__)
+#endif
+
+// Each defines a function that is just its kernel.
+#define UNARY_KERNEL(name, out, in)                                                                \
+    R255_INLINE void name(out *r, in *a) {                                                         \
+        FIELD_KERNEL(2, name, r, a);                                                               \
+    }
+#define BINARY_KERNEL(name, out, in)                                                               \
+    R255_INLINE void name(out *r, const in *a, const in *b) {                                      \
+        FIELD_KERNEL(3, name, r, a, b);                                                            \
+    }
+
+#define OUTLINED PRIVATE R255_NOINLINE
 
 // r = a + (b & mask) or a - b, on n limbs. They return the carry or the borrow.
 PRIVATE uint32_t words_add(uint32_t *r, const uint32_t *a, const uint32_t *b, ct_mask mask, int n) {
@@ -35,9 +55,15 @@ PRIVATE ct_mask words_sub(uint32_t *r, const uint32_t *a, const uint32_t *b, int
 }
 
 // There is no memcpy, so a structure is copied with this, and never assigned.
-PRIVATE void words_copy(void *r, const void *a, size_t bytes) {
-    for (size_t i = 0; i < bytes / 4; i++) {
-        ((uint32_t *)r)[i] = ((const uint32_t *)a)[i];
+OUTLINED void words_copy(void *r, const void *a, size_t bytes) {
+    uint32_t *to = r;
+    const uint32_t *from = a;
+    for (; bytes >= 16; bytes -= 16, to += 4, from += 4) {
+        uint32_t w = from[0], x = from[1], y = from[2], z = from[3];
+        to[0] = w, to[1] = x, to[2] = y, to[3] = z;
+    }
+    for (; bytes; bytes -= 4) {
+        *to++ = *from++;
     }
 }
 
@@ -77,100 +103,105 @@ PRIVATE ct_mask words_equal(const void *a, const void *b, size_t bytes) {
 #define IS_ZERO(a) words_are_zero(a, sizeof *(a))
 #define EQUAL(a, b) words_equal(a, b, sizeof *(a))
 
-PRIVATE void subtract_p_once(uint32_t *r) {
-    words_add(r, r, FP_P.limb, words_sub(r, r, FP_P.limb, LIMBS), LIMBS);
+// These come from the back end:
+//
+// fp_add, fp_sub, fp_wide_add, fp_wide_sub
+// fp_add_lazy   r = a + b as integers: an operand for a multiplication, and for nothing else.
+// fp_mul_wide   The product of any two integers of LIMBS limbs.
+// fp_reduce     r = t / R. It may overwrite t.
+// fp_mul        Operands below 2p; or one below p, and any other.
+// fp_sqr        An operand below 2p.
+#if R255_M33 || R255_M0PLUS
+BINARY_KERNEL(fp_add, fp, fp)
+BINARY_KERNEL(fp_sub, fp, fp)
+BINARY_KERNEL(fp_wide_add, fp_wide, fp_wide)
+BINARY_KERNEL(fp_wide_sub, fp_wide, fp_wide)
+BINARY_KERNEL(fp_add_lazy, fp, fp)
+BINARY_KERNEL(fp_mul_wide, fp_wide, fp)
+UNARY_KERNEL(fp_reduce, fp, fp_wide)
+#else
+#include "fp_portable.h"
+#endif
+
+#if R255_M0PLUS
+UNARY_KERNEL(fp_sqr_wide, fp_wide, const fp)
+BINARY_KERNEL(fp_wide_sub_exact, fp_wide, fp_wide)
+
+R255_INLINE void subtract_p_once(uint32_t *r) {
+    FIELD_KERNEL(2, fp_correct, r, r);
+}
+#endif
+
+#if R255_M33
+BINARY_KERNEL(fp_mul, fp, fp)
+UNARY_KERNEL(fp_sqr, fp, const fp)
+#else
+OUTLINED void fp_mul(fp *r, const fp *a, const fp *b) {
+    fp_wide t;
+    fp_mul_wide(&t, a, b);
+    fp_reduce(r, &t);
 }
 
-// r = a + b as integers: an operand for a multiplication, and for nothing else.
-PRIVATE void fp_add_lazy(fp *r, const fp *a, const fp *b) {
-    words_add(r->limb, a->limb, b->limb, ~(ct_mask)0, LIMBS);
+OUTLINED void fp_sqr(fp *r, const fp *a) {
+    fp_wide t;
+    fp_sqr_wide(&t, a);
+    fp_reduce(r, &t);
 }
-
-PRIVATE void fp_add(fp *r, const fp *a, const fp *b) {
-    fp_add_lazy(r, a, b);
-    subtract_p_once(r->limb);
-}
-
-PRIVATE void fp_sub(fp *r, const fp *a, const fp *b) {
-    words_add(r->limb, r->limb, FP_P.limb, words_sub(r->limb, a->limb, b->limb, LIMBS), LIMBS);
-}
+#endif
 
 PRIVATE void fp_negate(fp *r, const fp *a) {
     static const fp zero = {{0}};
     fp_sub(r, &zero, a);
 }
 
-PRIVATE void fp_half(fp *r, const fp *a) {
-    words_add(r->limb, a->limb, FP_P.limb, ct_from_bit(a->limb[0] & 1), LIMBS);
-    for (int i = 0; i < LIMBS - 1; i++) {
-        r->limb[i] = r->limb[i] >> 1 | r->limb[i + 1] << 31;
+// a + p is below 2p < R.
+OUTLINED void fp_half(fp *r, const fp *a) {
+    ct_mask odd = ct_from_bit(a->limb[0] & 1);
+    uint32_t carry = 0, low = limb_add(a->limb[0], FP_P.limb[0] & odd, &carry);
+    R255_UNROLL_WARM
+    for (int i = 1; i < LIMBS; i++) {
+        uint32_t high = limb_add(a->limb[i], FP_P.limb[i] & odd, &carry);
+        r->limb[i - 1] = low >> 1 | high << 31;
+        low = high;
     }
-    r->limb[LIMBS - 1] >>= 1;
+    r->limb[LIMBS - 1] = low >> 1;
 }
 
-// The product of any two integers of LIMBS limbs.
-PRIVATE void fp_mul_wide(fp_wide *r, const fp *a, const fp *b) {
-    CLEAR(r);
-    for (int i = 0; i < LIMBS; i++) {
-        for (int j = 0; j < LIMBS; j++) {
-            r->limb[i + j] =
-                limb_mul_add(a->limb[i], b->limb[j], r->limb[i + j], &r->limb[i + LIMBS]);
-        }
+R255_INLINE unsigned exponent_bit(const fp *exponent, unsigned bit) {
+    return exponent->limb[bit / 32] >> bit % 32 & 1;
+}
+
+// The exponent is public, not in Montgomery form, and not r. Sliding windows of four bits.
+OUTLINED void fp_power(fp *r, const fp *a, const fp *exponent) {
+    fp odd[8];
+    COPY(&odd[0], a);
+    fp_sqr(r, a);
+    for (int i = 1; i < 8; i++) {
+        fp_mul(&odd[i], &odd[i - 1], r);
     }
-}
-
-PRIVATE void fp_wide_add(fp_wide *r, const fp_wide *a, const fp_wide *b) {
-    words_add(r->limb, a->limb, b->limb, ~(ct_mask)0, 2 * LIMBS);
-    subtract_p_once(r->limb + LIMBS);
-}
-
-PRIVATE void fp_wide_sub(fp_wide *r, const fp_wide *a, const fp_wide *b) {
-    ct_mask borrow = words_sub(r->limb, a->limb, b->limb, 2 * LIMBS);
-    words_add(r->limb + LIMBS, r->limb + LIMBS, FP_P.limb, borrow, LIMBS);
-}
-
-// r = t / R. It may overwrite t.
-PRIVATE void fp_reduce(fp *r, fp_wide *t) {
-    uint32_t top = 0;
-    for (int i = 0; i < LIMBS; i++) {
-        uint32_t m = t->limb[i] * FP_P_INVERSE, carry = 0;
-        for (int j = 0; j < LIMBS; j++) {
-            t->limb[i + j] = limb_mul_add(m, FP_P.limb[j], t->limb[i + j], &carry);
-        }
-        t->limb[i + LIMBS] = limb_add(t->limb[i + LIMBS], carry, &top);
-    }
-    words_copy(r, t->limb + LIMBS, sizeof *r);
-    subtract_p_once(r->limb);
-}
-
-// Operands below 2p; or one below p, and any other.
-PRIVATE void fp_mul(fp *r, const fp *a, const fp *b) {
-    fp_wide t;
-    fp_mul_wide(&t, a, b);
-    fp_reduce(r, &t);
-}
-
-PRIVATE void fp_sqr(fp *r, const fp *a) {
-    fp_mul(r, a, a);
-}
-
-// The exponent is public, and not in Montgomery form.
-PRIVATE void fp_power(fp *r, const fp *a, const fp *exponent) {
-    fp base;
-    COPY(&base, a);
     COPY(r, &FP_ONE);
+    // A window is multiplied in at its lowest set bit, which is `due`.
+    int window = 0, due = -1, started = 0;
     for (int bit = 32 * LIMBS - 1; bit >= 0; bit--) {
-        fp_sqr(r, r);
-        if (exponent->limb[bit / 32] >> bit % 32 & 1) {
-            fp_mul(r, r, &base);
+        if (started) {
+            fp_sqr(r, r);
+        }
+        if (!window && exponent_bit(exponent, bit)) {
+            for (int i = bit, bits = 0; i >= 0 && i > bit - 4; i--) {
+                bits = 2 * bits + exponent_bit(exponent, i);
+                if (bits & 1) {
+                    window = bits, due = i;
+                }
+            }
+        }
+        if (bit == due) {
+            fp_mul(r, r, &odd[window / 2]);
+            window = 0, started = 1;
         }
     }
 }
 
-// 1/a, and 0 for 0.
-PRIVATE void fp_invert(fp *r, const fp *a) {
-    fp_power(r, a, &FP_P_MINUS_2);
-}
+#include "fp_invert.h"
 
 // From any integer of LIMBS limbs, and to the integer below p.
 PRIVATE void fp_from_integer(fp *r, const fp *a) {

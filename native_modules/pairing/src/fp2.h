@@ -12,90 +12,65 @@ typedef struct {
     fp_wide c0, c1;
 } fp2_wide;
 
-PRIVATE void fp2_add(fp2 *r, const fp2 *a, const fp2 *b) {
-    fp_add(&r->c0, &a->c0, &b->c0);
-    fp_add(&r->c1, &a->c1, &b->c1);
-}
+// These come from the back end:
+//
+// fp2_add, fp2_sub, fp2_mul_xi, fp2_wide_add, fp2_wide_sub, fp2_sqr_wide
+// fp2_add_lazy      Parts below 2p: an operand for fp2_mul or fp2_mul_wide, and for nothing else.
+// fp2_wide_mul_xi   r must not be a.
+// fp2_mul_wide      Operands with parts below 2p.
+#if R255_M33
+BINARY_KERNEL(fp2_add, fp2, fp2)
+BINARY_KERNEL(fp2_sub, fp2, fp2)
+UNARY_KERNEL(fp2_mul_xi, fp2, const fp2)
+BINARY_KERNEL(fp2_wide_add, fp2_wide, fp2_wide)
+BINARY_KERNEL(fp2_wide_sub, fp2_wide, fp2_wide)
+UNARY_KERNEL(fp2_sqr_wide, fp2_wide, const fp2)
+BINARY_KERNEL(fp2_add_lazy, fp2, fp2)
+UNARY_KERNEL(fp2_wide_mul_xi, fp2_wide, const fp2_wide)
+BINARY_KERNEL(fp2_mul_wide, fp2_wide, fp2)
+#else
+#define PART_BY_PART(name, type, operation)                                                        \
+    OUTLINED void name(type *r, const type *a, const type *b) {                                    \
+        operation(&r->c0, &a->c0, &b->c0);                                                         \
+        operation(&r->c1, &a->c1, &b->c1);                                                         \
+    }
 
-// Parts below 2p: an operand for fp2_mul or fp2_mul_wide, and for nothing else.
-PRIVATE void fp2_add_lazy(fp2 *r, const fp2 *a, const fp2 *b) {
-    fp_add_lazy(&r->c0, &a->c0, &b->c0);
-    fp_add_lazy(&r->c1, &a->c1, &b->c1);
-}
+PART_BY_PART(fp2_add, fp2, fp_add)
+PART_BY_PART(fp2_sub, fp2, fp_sub)
+PART_BY_PART(fp2_wide_add, fp2_wide, fp_wide_add)
+PART_BY_PART(fp2_wide_sub, fp2_wide, fp_wide_sub)
+PART_BY_PART(fp2_add_lazy, fp2, fp_add_lazy)
 
-PRIVATE void fp2_sub(fp2 *r, const fp2 *a, const fp2 *b) {
-    fp_sub(&r->c0, &a->c0, &b->c0);
-    fp_sub(&r->c1, &a->c1, &b->c1);
-}
-
-PRIVATE void fp2_negate(fp2 *r, const fp2 *a) {
-    fp_negate(&r->c0, &a->c0);
-    fp_negate(&r->c1, &a->c1);
-}
-
-PRIVATE void fp2_conjugate(fp2 *r, const fp2 *a) {
-    COPY(&r->c0, &a->c0);
-    fp_negate(&r->c1, &a->c1);
-}
-
-PRIVATE void fp2_half(fp2 *r, const fp2 *a) {
-    fp_half(&r->c0, &a->c0);
-    fp_half(&r->c1, &a->c1);
-}
-
-PRIVATE void fp2_mul_xi(fp2 *r, const fp2 *a) {
+OUTLINED void fp2_mul_xi(fp2 *r, const fp2 *a) {
     fp t;
     fp_sub(&t, &a->c0, &a->c1);
     fp_add(&r->c1, &a->c0, &a->c1);
     COPY(&r->c0, &t);
 }
 
-// b is no part of r.
-PRIVATE void fp2_mul_fp(fp2 *r, const fp2 *a, const fp *b) {
-    fp_mul(&r->c0, &a->c0, b);
-    fp_mul(&r->c1, &a->c1, b);
-}
-
-PRIVATE void fp2_wide_add(fp2_wide *r, const fp2_wide *a, const fp2_wide *b) {
-    fp_wide_add(&r->c0, &a->c0, &b->c0);
-    fp_wide_add(&r->c1, &a->c1, &b->c1);
-}
-
-PRIVATE void fp2_wide_sub(fp2_wide *r, const fp2_wide *a, const fp2_wide *b) {
-    fp_wide_sub(&r->c0, &a->c0, &b->c0);
-    fp_wide_sub(&r->c1, &a->c1, &b->c1);
-}
-
-// r must not be a.
-PRIVATE void fp2_wide_mul_xi(fp2_wide *r, const fp2_wide *a) {
+OUTLINED void fp2_wide_mul_xi(fp2_wide *r, const fp2_wide *a) {
     fp_wide_sub(&r->c0, &a->c0, &a->c1);
     fp_wide_add(&r->c1, &a->c0, &a->c1);
 }
 
-// It may overwrite t.
-PRIVATE void fp2_reduce(fp2 *r, fp2_wide *t) {
-    fp_reduce(&r->c0, &t->c0);
-    fp_reduce(&r->c1, &t->c1);
-}
-
-// Operands with parts below 2p.
-PRIVATE void fp2_mul_wide(fp2_wide *r, const fp2 *a, const fp2 *b) {
+// The sums are below 4p < R. c1 is below 8p²: that is below pR on BLS12-381, and 2pR on BN254.
+OUTLINED void fp2_mul_wide(fp2_wide *r, const fp2 *a, const fp2 *b) {
     fp_wide t;
+    fp *sums = (fp *)&t;
+    fp_add_lazy(&sums[0], &a->c0, &a->c1);
+    fp_add_lazy(&sums[1], &b->c0, &b->c1);
+    fp_mul_wide(&r->c1, &sums[0], &sums[1]);
     fp_mul_wide(&r->c0, &a->c0, &b->c0);
     fp_mul_wide(&t, &a->c1, &b->c1);
+    fp_wide_sub_exact(&r->c1, &r->c1, &r->c0);
+    fp_wide_sub_exact(&r->c1, &r->c1, &t);
     fp_wide_sub(&r->c0, &r->c0, &t);
-    fp_mul_wide(&r->c1, &a->c0, &b->c1);
-    fp_mul_wide(&t, &a->c1, &b->c0);
-    fp_wide_add(&r->c1, &r->c1, &t);
+    if (BN254) {
+        subtract_p_once(r->c1.limb + LIMBS);
+    }
 }
 
-PRIVATE void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b) {
-    fp2_wide t;
-    fp2_mul_wide(&t, a, b);
-    fp2_reduce(r, &t);
-}
-
-PRIVATE void fp2_sqr_wide(fp2_wide *r, const fp2 *a) {
+OUTLINED void fp2_sqr_wide(fp2_wide *r, const fp2 *a) {
     fp sum, difference;
     fp_add_lazy(&sum, &a->c0, &a->c1);
     fp_sub(&difference, &a->c0, &a->c1);
@@ -103,15 +78,56 @@ PRIVATE void fp2_sqr_wide(fp2_wide *r, const fp2 *a) {
     fp_add_lazy(&sum, &a->c0, &a->c0);
     fp_mul_wide(&r->c1, &sum, &a->c1);
 }
+#endif
 
-PRIVATE void fp2_sqr(fp2 *r, const fp2 *a) {
+// On the M33 a function of its own would save nine registers that its caller has saved already.
+#if R255_M33
+#define FP2_GLUE R255_INLINE
+#else
+#define FP2_GLUE OUTLINED
+#endif
+
+OUTLINED void fp2_negate(fp2 *r, const fp2 *a) {
+    fp_negate(&r->c0, &a->c0);
+    fp_negate(&r->c1, &a->c1);
+}
+
+OUTLINED void fp2_conjugate(fp2 *r, const fp2 *a) {
+    COPY(&r->c0, &a->c0);
+    fp_negate(&r->c1, &a->c1);
+}
+
+OUTLINED void fp2_half(fp2 *r, const fp2 *a) {
+    fp_half(&r->c0, &a->c0);
+    fp_half(&r->c1, &a->c1);
+}
+
+// b is no part of r.
+OUTLINED void fp2_mul_fp(fp2 *r, const fp2 *a, const fp *b) {
+    fp_mul(&r->c0, &a->c0, b);
+    fp_mul(&r->c1, &a->c1, b);
+}
+
+// It may overwrite t.
+FP2_GLUE void fp2_reduce(fp2 *r, fp2_wide *t) {
+    fp_reduce(&r->c0, &t->c0);
+    fp_reduce(&r->c1, &t->c1);
+}
+
+OUTLINED void fp2_mul(fp2 *r, const fp2 *a, const fp2 *b) {
+    fp2_wide t;
+    fp2_mul_wide(&t, a, b);
+    fp2_reduce(r, &t);
+}
+
+OUTLINED void fp2_sqr(fp2 *r, const fp2 *a) {
     fp2_wide t;
     fp2_sqr_wide(&t, a);
     fp2_reduce(r, &t);
 }
 
 // 1/a, and 0 for 0.
-PRIVATE void fp2_invert(fp2 *r, const fp2 *a) {
+OUTLINED void fp2_invert(fp2 *r, const fp2 *a) {
     fp norm, t;
     fp_sqr(&norm, &a->c0);
     fp_sqr(&t, &a->c1);

@@ -1,0 +1,2 @@
+#define BN254 1
+#include "pairing_field_bls.c"
