@@ -36,7 +36,7 @@ class Field:
 
     def routines(self):
         """Name, degrees and kinds of the result and operands, the result, and its modulus."""
-        p, R = self.p, self.R  # noqa: N806
+        p, R = self.p, self.R
         unit = pow(R, -1, p)
 
         def add(a, b):
@@ -111,7 +111,9 @@ class Field:
         if style % 2:
             limbs = [random.choice((limb, limb, random.getrandbits(32))) for limb in limbs]
         if style == 3:  # equal blocks, or nearly, are Karatsuba's edge
-            limbs = [limbs[i % 4] ^ (i % 4 == 0 and random.random() < 0.5) for i in range(len(limbs))]
+            limbs = [
+                limbs[i % 4] ^ (i % 4 == 0 and random.random() < 0.5) for i in range(len(limbs))
+            ]
         number = sum(limb << 32 * i for i, limb in enumerate(limbs))
         if number >= bound:  # keep the limbs' pattern, below the bound's top limb or at it
             top = (bound - 1) >> bits - 32
@@ -124,10 +126,14 @@ class Field:
         corners = [list(product((self.bounds[k] - 1, 0), repeat=degree)) for degree, k in shape]
         yield from list(product(*corners))[:total]
         for index in range(total):
-            case = [[self.structured(random, kind) for _ in range(degree)] for degree, kind in shape]
+            case = [
+                [self.structured(random, kind) for _ in range(degree)] for degree, kind in shape
+            ]
             if index % 3 == 2 and shape[1:] == shape[:1]:
                 sign = random.choice((-1, 1))
-                case[1] = [(y + sign * x) % self.bounds[kinds[0]] for x, y in zip(*case, strict=True)]
+                case[1] = [
+                    (y + sign * x) % self.bounds[kinds[0]] for x, y in zip(*case, strict=True)
+                ]
             yield case
 
 
@@ -166,9 +172,14 @@ def test_routines_agree_with_integers(backend, build, field, random, count):
                 buffers = [bytearray(b"\xee" * sizes[0]), *map(field.encode, case, kinds)]
                 for written in (out, 1) if "reduce" in name else (out,):
                     buffers[written] = bytearray(buffers[written])
-                backend.call(f"pairing_{field.curve}_test_{name}", *(buffers[i] for i in (out, *places)))
+                backend.call(
+                    f"pairing_{field.curve}_test_{name}", *(buffers[i] for i in (out, *places))
+                )
                 size = field.size(result)
-                got = [int.from_bytes(buffers[out][i : i + size], "little") for i in range(0, sizes[0], size)]
+                got = [
+                    int.from_bytes(buffers[out][i : i + size], "little")
+                    for i in range(0, sizes[0], size)
+                ]
                 expected = function(*(case[i - 1] for i in places))
                 assert [x % modulus for x in got] == [x % modulus for x in expected], (name, case)
                 assert max(got) < field.bounds[result], (name, case)
@@ -180,7 +191,9 @@ def test_reduction_takes_structured_multipliers_and_results(backend, field, rand
         m, u = field.structured(random, "R"), field.structured(random, "2p")
         t = (u * field.R - m * field.p) % field.bounds["pR"]
         out = bytearray(field.size("p"))
-        backend.call(f"pairing_{field.curve}_test_fp_reduce", out, bytearray(field.encode([t], "pR")))
+        backend.call(
+            f"pairing_{field.curve}_test_fp_reduce", out, bytearray(field.encode([t], "pR"))
+        )
         assert out == field.encode([u % field.p], "p"), t
 
 
@@ -191,7 +204,10 @@ def test_operands_steer_no_branch_and_no_address(core, field, random, count):
         result, *kinds = kinds.split()
         if name != "fp_power":  # its exponent is public, and the rest is fp_mul and fp_sqr
             calls = [
-                [bytearray(degrees[0] * field.size(result)), *map(bytearray, map(field.encode, case, kinds))]
+                [
+                    bytearray(degrees[0] * field.size(result)),
+                    *map(bytearray, map(field.encode, case, kinds)),
+                ]
                 for case in field.cases(random, degrees[1:], kinds, count(1, 20))
             ]
             found = leaks(machine, f"pairing_{field.curve}_test_{name}", calls)

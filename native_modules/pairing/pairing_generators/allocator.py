@@ -25,7 +25,9 @@ class _Step:
     def of(text: str) -> "_Step":
         names, mnemonic = tuple(_NAME.findall(text)), text.split()[0]
         if mnemonic == "str":
-            return _Step(text, names[1:] if "[sp" in text else (), names[: 1 if "[sp" in text else 2])
+            return _Step(
+                text, names[1:] if "[sp" in text else (), names[: 1 if "[sp" in text else 2]
+            )
         written = 2 if mnemonic in ("umull", "umaal") else 1
         return _Step(text, names[:written], names if mnemonic == "umaal" else names[written:])
 

@@ -157,14 +157,14 @@ class _Frame:
 
 
 def _product(asm: Listing, blocks: int, *, square: bool) -> None:
-    """With s the sum of the a_i b_i x^i, it is s (1 + x + ...) and a Karatsuba term for each pair."""
+    """s (1 + x + ...) and a Karatsuba term for each pair, where s sums the a_i b_i x^i."""
     f = _Frame(asm)
     a, b = ([_Block(pointer, i) for i in range(blocks)] for pointer in (f.a, f.b))
     for i, j in combinations(range(blocks), 2):
         f.add(i + j, f.karatsuba([a[i], a[j]], None if square else [b[i], b[j]]))
     halves = [half for i in range(blocks) for half in f.multiply(a[i], None if square else b[i])]
     s = [halves[0]]
-    # Only ADD from SP, loads and PUSH come between the links of this chain. s is below x^(blocks+1).
+    # Nothing between the links of this chain changes the carry. s is below x^(blocks + 1).
     for i in range(1, 2 * blocks, 2):
         f.load(halves[i])
         if i + 1 < 2 * blocks:
@@ -188,7 +188,7 @@ def _constant(asm: Listing, word: int) -> None:
 
 
 def _multiply_low(asm: Listing, factor: int) -> None:
-    """r4-r7 = the block at r0 times `factor`, modulo x. First come the products off the limb grid."""
+    """r4-r7 = the block at r0 times `factor`, modulo x. Products off the limb grid go first."""
     for off_grid in (1, 0):
         for j in range(8):
             halves = range((off_grid + j) % 2, 8 - j, 2)
@@ -286,7 +286,7 @@ def _pass_over_p(asm: Listing, curve: Curve, sign: str, *, compare: bool = False
 
 
 def _additions(asm: Listing, curve: Curve, name: str) -> None:
-    """A sum is below 2p or 2pR, so it has no carry. Both widths are corrected in their top limbs."""
+    """A sum is below 2p or 2pR, so it has no carry. Only its top limbs are corrected."""
 
     def chain(sign: str, parts: int) -> None:
         for i in range(parts * curve.limbs // 2):

@@ -33,8 +33,9 @@ class _Columns:
         self._code, self._carrying = code, False
         self._words: dict[int, list[str | Callable[[], str]]] = defaultdict(list)
         self.zeros: list[str] = []
-        for column in range(size) if addend else ():
-            self._words[column].append(partial(addend, column))
+        if addend:
+            for column in range(size):
+                self._words[column].append(partial(addend, column))
 
     def take(self, column: int) -> str:
         if not self._words[column]:
@@ -152,7 +153,9 @@ class _Kernel:
                 columns.row(column, m[-1], low_p)
                 columns.zeros.append(columns.finish(column))
             columns.zeros.clear()
-            for column, limb in enumerate(self.constant(self.p, range(_STRIP, self.n)), start + _STRIP):
+            for column, limb in enumerate(
+                self.constant(self.p, range(_STRIP, self.n)), start + _STRIP
+            ):
                 columns.row(column, limb, m)
                 if start + _STRIP == self.n:
                     result.append(columns.finish(column))
@@ -202,9 +205,10 @@ def _fp2_mul_wide(k: _Kernel) -> None:
     t = list(k.product(k.at(1), _once(k.chain("+", k.load(2), k.load(2, 1)))))
     total = _kept(k.chain("+", k.load(1), k.load(1, 1)))
     k.store(0, k.modular("-", k.chain("-", t, k.product(k.at(2, 1), total)), 2))
-    borrow = []
+    borrow: list[str] = []
+    limbs = k.chain("-", k.load(1, 1), k.load(1))
 
-    def difference(i: int, limbs: Iterator[str] = k.chain("-", k.load(1, 1), k.load(1))) -> str:
+    def difference(i: int) -> str:
         limb = next(limbs)
         if i == k.n - 1:
             borrow.append(code.value("sbc", limb, limb))
