@@ -11,7 +11,6 @@ from lib_ibi._pairing import (
     secret_scalar,
     times_master,
 )
-from lib_ibi._schemes import wipe_all
 
 
 def _q(identity: bytes) -> bytearray:
@@ -28,9 +27,10 @@ def extract(seed: bytes | bytearray, tag: bytes, identity: bytes) -> bytes:
 
 def is_key(mpk: bytes, identity: bytes, usk: bytes | bytearray) -> bool:
     public, d = master_key(mpk), point(pairing.G1, usk, "the key")
-    right = pair_alike(d, pairing.generator(pairing.G2), _q(identity), public)
-    group.wipe(d)
-    return right
+    try:
+        return pair_alike(d, pairing.generator(pairing.G2), _q(identity), public)
+    finally:
+        group.wipe(d)
 
 
 class Proving:
@@ -42,21 +42,27 @@ class Proving:
     ) -> tuple[bytearray, bytes]:
         """(r, U = r·Q)"""
         r = secret_scalar(*[group.h32(label, k, lock, fresh) for label in (b"nonce0", b"nonce1")])
-        return r, _published(pairing.mult(r, self._q))
+        try:
+            return r, _published(pairing.mult(r, self._q))
+        except BaseException:
+            group.wipe(r)
+            raise
 
     def respond(self, r: bytearray, sid: bytearray, m: bytes) -> bytes:
         """V = (r + c)·usk"""
         factor = pairing.scalar_add(r, _c(sid, m))
-        v = pairing.mult(factor, self.d)
-        group.wipe(factor)
-        return _published(v)
+        try:
+            return _published(pairing.mult(factor, self.d))
+        finally:
+            group.wipe(factor)
 
 
 def _published(product: bytearray) -> bytes:
     """Its projective coordinates say more of the scalar than the point does."""
-    encoded = bytes(pairing.encode(product))
-    wipe_all([product])
-    return encoded
+    try:
+        return bytes(pairing.encode(product))
+    finally:
+        group.wipe(product)
 
 
 class Checking:

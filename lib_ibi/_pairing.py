@@ -29,12 +29,14 @@ def secret_scalar(first: bytearray, second: bytearray) -> bytearray:
 def times_master(seed: bytes | bytearray, tag: bytes, *points: bytearray) -> bytes:
     if len(seed) != 32:
         raise Rejected("a seed must have 32 bytes")
-    s = secret_scalar(*[group.h32(b"master", seed, tag, bytes((i,))) for i in (0, 1)])
-    products = [pairing.mult(s, point) for point in points]
-    encoded = [pairing.encode(product) for product in products]
-    result = b"".join(encoded)
-    wipe_all([s] + products + encoded)  # noqa: RUF005
-    return result
+    secrets = [secret_scalar(*[group.h32(b"master", seed, tag, bytes((i,))) for i in (0, 1)])]
+    try:
+        for each in points:
+            secrets.append(pairing.mult(secrets[0], each))
+            secrets.append(pairing.encode(secrets[-1]))
+        return b"".join([secrets[at] for at in range(2, len(secrets), 2)])
+    finally:
+        wipe_all(secrets)
 
 
 def hashed(which: int, protocol: bytes, identity: bytes) -> bytearray:

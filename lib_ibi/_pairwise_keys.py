@@ -35,17 +35,17 @@ def shared(mpk: bytes, identity: bytes, usk: bytes | bytearray, peer: bytes) -> 
     """The key from `identity` to `peer`, and the one back, from e(H₁(lesser), H₂(greater))^s."""
     if identity == peer:
         raise Rejected("a key is shared with another identity, not with its own")
-    if identity < peer:
-        d = _half(pairing.G1, usk)
-        value = pairing.pair((d,), (hashed(pairing.G2, _PROTOCOL, peer),))
-    else:
-        d = _half(pairing.G2, usk)
-        value = pairing.pair((hashed(pairing.G1, _PROTOCOL, peer),), (d,))
-    encoded = pairing.encode(value)
-    v = memoryview(encoded)
-    keys = [
-        group.h32(b"pairwise key", v[:192], v[192:384], v[384:], mpk, sender, receiver)
-        for sender, receiver in ((identity, peer), (peer, identity))
-    ]
-    wipe_all([d, value, encoded])
-    return keys
+    own, other = (pairing.G1, pairing.G2) if identity < peer else (pairing.G2, pairing.G1)
+    public = hashed(other, _PROTOCOL, peer)
+    secrets = [_half(own, usk)]
+    try:
+        p, q = (secrets[0], public) if identity < peer else (public, secrets[0])
+        secrets.append(pairing.pair((p,), (q,)))
+        secrets.append(pairing.encode(secrets[1]))
+        v = memoryview(secrets[2])
+        return [
+            group.h32(b"pairwise key", v[:192], v[192:384], v[384:], mpk, sender, receiver)
+            for sender, receiver in ((identity, peer), (peer, identity))
+        ]
+    finally:
+        wipe_all(secrets)

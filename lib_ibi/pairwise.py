@@ -41,6 +41,8 @@ class Channel:
         identity, peer = bytes(identity), bytes(peer)
         SCHEME._check_public(mpk, identity)
         check_identity(peer)
+        if len(usk) != SCHEME.usk_size:
+            raise Rejected("the key has the wrong length")
         self._keys: list[bytearray] = SCHEME._code().shared(mpk, identity, usk, peer)
         self._sent_mark, self._received_mark = (
             bytes(group.h32(label, mpk, identity, peer)[:16]) for label in (b"sent", b"received")

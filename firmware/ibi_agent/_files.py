@@ -9,7 +9,7 @@ from lib_ibi._group import group
 def path(name: str) -> str:
     """Our files lie beside main.py, in the folder where the board starts."""
     folder: str = os.getcwd()
-    return folder.rstrip("/") + "/" + name
+    return name if name.startswith("/") else folder.rstrip("/") + "/" + name
 
 
 def read(name: str, limit: int) -> bytearray | None:

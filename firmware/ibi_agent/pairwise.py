@@ -2,7 +2,7 @@
 
 import binascii
 
-from ibi_agent import _store
+from ibi_agent import _files, _store
 from lib_ibi import Rejected, pack_identity, pairwise
 
 __all__ = ["open_channel"]
@@ -14,13 +14,15 @@ def open_channel(name: str, serial: int = 1, not_after: int = 0) -> pairwise.Cha
     key = _store.load_enrolled("pairwise", "--pairwise")
     try:
         _, mpk, usk = key.extras["pairwise"]
-        return pairwise.Channel(mpk, key.identity, usk, peer, _raise_mark)
+        # Named in full now: after an os.chdir the counters would look unused.
+        start = _files.path("ibi.peer-")
+        return pairwise.Channel(mpk, key.identity, usk, peer, lambda n, m: _raise_mark(start, n, m))
     finally:
         key.wipe()
 
 
-def _raise_mark(name: bytes, number: int) -> int:
-    file = "ibi.peer-" + binascii.hexlify(name).decode()
+def _raise_mark(start: str, name: bytes, number: int) -> int:
+    file = start + binascii.hexlify(name).decode()
     data = _store._read(file)
     try:
         before = 0 if data is None else pairwise._parse_mark(name, data)

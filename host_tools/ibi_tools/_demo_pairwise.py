@@ -19,11 +19,11 @@ PUMP, VALVE, HOST, INTRUDER = "pump-01", "valve-02", "gateway", "intruder"
 
 # It has a sound key of its own from the same key centre, and knows both names.
 _POSING = f"""\
-from ibi_agent import _store, pairwise
-from lib_ibi import pack_identity
+from ibi_agent import _store
+from lib_ibi import pack_identity, pairwise
 _, mpk, usk = _store.load().extras['pairwise']
 names = pack_identity({PUMP!r}), pack_identity({VALVE!r})
-posing = pairwise.pairwise.Channel(mpk, names[0], usk, names[1], pairwise._raise_mark)
+posing = pairwise.Channel(mpk, names[0], usk, names[1], lambda name, number: 1000)
 """
 
 
@@ -91,8 +91,7 @@ def demo(board: str, scheme: str) -> Demo:
             pump.value(f"to[{HOST!r}].open({host[PUMP].seal(texts[2])!r})"),
         ]
         intruder.run(_POSING)
-        # Its second, so that the number is new and only the key is at fault.
-        forged = intruder.value("[posing.seal(b'open 100 %') for _ in range(2)][1]")
+        forged = intruder.value("posing.seal(b'open 100 %')")  # its number is new
         return Demo(
             provisioned,
             samples,

@@ -1,7 +1,7 @@
 """The host's end of a key that it shares with a board."""
 
-import functools
 import os
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ibi_tools._text import printable, to_seconds
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
 from ibi_tools.trust import Trust
-from ibi_tools.verify import _latest, _objection
+from ibi_tools.verify import _latest, _objection, _repeatable
 from lib_ibi import Rejected, pack_identity, pairwise
 
 __all__ = ["open_channel"]
@@ -20,7 +20,7 @@ __all__ = ["open_channel"]
 
 def open_channel(
     key: Key,
-    trust: Trust,
+    trust: Trust | Iterable[Trust],
     name: str,
     serial: int = 1,
     expires: datetime | None = None,
@@ -29,18 +29,28 @@ def open_channel(
 ) -> pairwise.Channel:
     """To the holder of that name, serial and expiry, unless that key is revoked or has expired.
 
+    That is judged again for each message received, so a `TrustStore` keeps it current.
     `state` takes the place of the user's state folder, which keeps the counters against replays.
     """
     if not key.pairwise:
         raise InputError("This key shares none with others. Issue it again with --pairwise.")
-    if trust.mpk != key.mpk:
-        raise InputError("The key and the trust file are of different key centres. Check both.")
-    name = checked_name(name)
-    if objection := _objection(_latest([trust]) or trust, name, serial, expires, None):
-        raise InputError(f'Cannot share a key with "{printable(name)}". {objection[1]}')
-    marks = functools.partial(_raise_mark, Path(state or state_dir()) / "peers")
+    name, not_after, trusts = checked_name(name), to_seconds(expires), _repeatable(trust)
+    folder = Path(state or state_dir()).absolute() / "peers"
+
+    def objection() -> tuple[str, str] | None:
+        if not (own := _latest([each for each in trusts if each.mpk == key.mpk])):
+            raise InputError("The key and the trust file are of different key centres. Check both.")
+        return _objection(own, name, serial, expires, None)
+
+    def marks(mark: bytes, number: int) -> int:
+        if found := objection():
+            raise Rejected(f"the peer is refused: {found[1]}")
+        return _raise_mark(folder, mark, number)
+
+    if found := objection():
+        raise InputError(f'Cannot share a key with "{printable(name)}". {found[1]}')
     try:
-        peer = pack_identity(name, serial, to_seconds(expires))
+        peer = pack_identity(name, serial, not_after)
         return pairwise.Channel(key.pairwise.mpk, key.identity, key.pairwise.usk, peer, marks)
     except Rejected as error:
         raise InputError(f'Cannot share a key with "{printable(name)}": {error}.') from None

@@ -103,8 +103,10 @@ def test_a_replay_is_refused_after_a_power_cut_and_enrolment_outlasts_rotation(c
     with desk(state=tmp_path / "state") as board:
         board.repl.enter()
         board.repl.run(OPEN.format("a"))
+        board.repl.run("import os\nos.mkdir('elsewhere')\nos.chdir('elsewhere')")
         with pytest.raises(BoardError, match="accepted before"):
             board.repl.run(f"host.open({message!r})")
+        board.repl.run("os.chdir('..')")
         talks_with(board, centre, "a")
         board.repl.restart()
         rotate(board.port, Centre(centre.folder), "m", timeout=PATIENCE)

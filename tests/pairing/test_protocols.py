@@ -19,6 +19,7 @@ from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
 from ibi_tools.pairwise import open_channel
 from ibi_tools.trust import Trust
+from ibi_tools.trust_store import TrustStore
 from lib_ibi import SCHEMES, Prover, Rejected, Verifier, pack_identity, pairwise
 from lib_ibi._pairing import pairing
 from support.bad_points import bad_points
@@ -198,10 +199,15 @@ def test_the_host_keeps_its_counters_and_heeds_revocation(tmp_path):
     assert open_channel(b, centre.trust, "a").open(message) == b"x"
     with pytest.raises(Rejected, match="accepted before"):
         open_channel(b, centre.trust, "a").open(message)
+    kept = open_channel(b, TrustStore(centre.trust_path), "a")
+    message = open_channel(a, centre.trust, "b").seal(b"x")
     centre.revoke("a")
+    with pytest.raises(Rejected, match="revoked"):
+        kept.open(message)
     for arguments, cause in (
         ((b, centre.trust, "a"), "revoked"),
         ((b, centre.trust, "c", 1, datetime(2001, 1, 1, tzinfo=UTC)), "expired"),
+        ((b, centre.trust, "c", 1, datetime(2099, 1, 1)), "time zone"),
         ((b, centre.trust, "b"), "its own"),
         ((b, Centre.new(tmp_path / "other").trust, "c"), "different key centres"),
         ((Centre(centre.folder).issue("b"), centre.trust, "c"), "--pairwise"),
