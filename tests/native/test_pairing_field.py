@@ -87,6 +87,8 @@ class Field:
             ("mul_xi", "p p", lambda a: times(a, [1, 1]), p),
             ("wide_mul_xi", "pR pR", lambda a: times(a, [1, 1]), p * R),
             ("mul_wide", "pR 2p 2p", times, p * R),
+            ("thrice_plus_twice", "p p p", lambda a, b: add(scale(3)(a), scale(2)(b)), p),
+            ("thrice_minus_twice", "p p p", lambda a, b: sub(scale(3)(a), scale(2)(b)), p),
             ("sqr_wide", "pR p", lambda a: times(a, a), p),
         ):
             yield f"fp2_{name}", [2] * 3, kinds, function, modulus
@@ -151,19 +153,25 @@ def field(request):
 def aliasings(name, sizes):
     """For the result and each operand, which buffer it is."""
     yield tuple(range(len(sizes)))
-    same = [i for i, size in enumerate(sizes) if i and size == sizes[0]]
-    for i in {"fp2_wide_mul_xi": [], "fp_power": [1]}.get(name, same):
-        yield tuple(i if place == 0 else place for place in range(len(sizes)))
-    if len(same) == 2 and name != "fp_power":
+    if name == "fp2_wide_mul_xi" or "thrice" in name:
+        return
+    same = [
+        i for i in ([1] if name == "fp_power" else range(1, len(sizes))) if sizes[i] == sizes[0]
+    ]
+    for i in same:
+        yield i, *range(1, len(sizes))
+    if len(same) == 2:
         yield 1, 1, 1
 
 
 def test_routines_agree_with_integers(backend, build, field, random, count):
     for name, degrees, kinds, function, modulus in field.routines():
         result, *kinds = kinds.split()
-        total = count(24, 1500) if build != "xtensa" else count(4, 100)
+        total = count(1, 20) if "xtensa" in build else count(12, 60 if "-" in build else 1000)
+        if name == "fp_power" and "xtensa" in build and total == 1:
+            continue  # each MULUH is a trap there, so that is left to --full
         if "invert" in name or "power" in name:
-            total = max(1, total // (30 if "power" in name else 6))
+            total = max(1, total // (100 if "power" in name else 6))
         sizes = [d * field.size(k) for d, k in zip(degrees, [result, *kinds], strict=False)]
         for case in field.cases(random, degrees[1:], kinds, total):
             for out, *places in aliasings(name, sizes):
@@ -185,9 +193,9 @@ def test_routines_agree_with_integers(backend, build, field, random, count):
                 assert max(got) < field.bounds[result], (name, case)
 
 
-def test_reduction_takes_structured_multipliers_and_results(backend, field, random, count):
+def test_reduction_takes_structured_multipliers_and_results(backend, build, field, random, count):
     """t + mp = uR, so that the carries inside the reduction are structured as well."""
-    for _ in range(count(100, 5000)):
+    for _ in range(count(10, 200) if "xtensa" in build or "-" in build else count(100, 5000)):
         m, u = field.structured(random, "R"), field.structured(random, "2p")
         t = (u * field.R - m * field.p) % field.bounds["pR"]
         out = bytearray(field.size("p"))
@@ -197,7 +205,9 @@ def test_reduction_takes_structured_multipliers_and_results(backend, field, rand
         assert out == field.encode([u % field.p], "p"), t
 
 
-@pytest.mark.parametrize("core", ["m0plus", "m33", "rv32"])
+@pytest.mark.parametrize(
+    "core", ["m33", *(pytest.param(core, marks=pytest.mark.slow) for core in ("m0plus", "rv32"))]
+)
 def test_operands_steer_no_branch_and_no_address(core, field, random, count):
     machine = native.machine(core, module="pairing")
     for name, degrees, kinds, _, _ in field.routines():

@@ -21,6 +21,9 @@ class _Step:
     writes: tuple[str, ...]
     reads: tuple[str, ...]
 
+    def filled(self, places: dict[str, str]) -> str:
+        return _NAME.sub(lambda name: places[name[0]], self.text)
+
     @staticmethod
     def of(text: str) -> "_Step":
         names, mnemonic = tuple(_NAME.findall(text)), text.split()[0]
@@ -55,10 +58,9 @@ class Code:
         """As a kernel, which saves no register."""
         lines, slots = _assign(_gather_loads(self._spill()), self.arguments)
         frame = 4 + 4 * slots
-        short = frame < 256
-        asm(f"str lr, [sp, #-{frame}]!" if short else f"sub sp, #{frame}; str lr, [sp]")
+        asm(f"str lr, [sp, #-{frame}]!")
         asm(";".join(lines))
-        asm(f"ldr pc, [sp], #{frame}" if short else f"ldr lr, [sp]; add sp, #{frame}; bx lr")
+        asm(f"ldr pc, [sp], #{frame}")
 
     def _spill(self) -> list[_Step]:
         uses = defaultdict(list)  # the next is the last
@@ -129,7 +131,7 @@ def _gather_loads(steps: list[_Step]) -> list[_Step]:
 
 def _assign(steps: list[_Step], arguments: list[str]) -> tuple[list[str], int]:
     """The instructions, and how many words of stack they need above the return address."""
-    free = {"v": Registers(_REGISTERS), "s": Registers(str(4 * i) for i in range(1, 256))}
+    free = {"v": Registers(_REGISTERS), "s": Registers(str(4 * i) for i in range(1, 63))}
     places = {value: free["v"].take() for value in arguments}
     lines, slots = [], 0
     for step, live in zip(steps, _live_after(steps), strict=True):
@@ -141,7 +143,7 @@ def _assign(steps: list[_Step], arguments: list[str]) -> tuple[list[str], int]:
                 places[name] = free[name[0]].take()
             if name[0] == "s":
                 slots = max(slots, int(places[name]) // 4)
-        lines.append(_NAME.sub("{\\g<0>}", step.text).format_map(before | places))
+        lines.append(step.filled(before | places))
         for name in set(step.writes) - live:
             free[name[0]].give(places.pop(name))
     return lines, slots

@@ -9,7 +9,7 @@ a `list` ends one before the next begins.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, tee
 
 from generators import arm
 
@@ -99,9 +99,12 @@ class _Kernel:
             yield self.code.value(rest if i else first, *pair)
 
     def add_p_if_borrowed(self, difference: Limbs) -> Limbs:
-        """The borrow's mask is 0 or 2^32 - 1, so it multiplies p / (2^32 - 1) modulo R."""
         limbs = list(difference)
-        mask, carry = self.code.value("sbc", limbs[-1], limbs[-1]), self.code.value("mov", "#0")
+        return self.add_p_if(limbs, self.code.value("sbc", limbs[-1], limbs[-1]))
+
+    def add_p_if(self, limbs: list[str], mask: str) -> Limbs:
+        """The mask is 0 or 2^32 - 1, so it multiplies p / (2^32 - 1) modulo R."""
+        carry = self.code.value("mov", "#0")
         quotient = self.p * pow(2**32 - 1, -1, 2 ** (32 * self.n))
         for limb, word in zip(limbs, self.constant(quotient, range(self.n)), strict=True):
             self.code(f"umaal {limb}, {carry}, {word}, {mask}")
@@ -186,6 +189,34 @@ def _wide_mul_xi(k: _Kernel) -> None:
         k.store(part, k.modular(sign, k.chain(sign, k.load(1, 0, 2), k.load(1, 2, 2)), 2))
 
 
+def _thrice_and_twice(k: _Kernel, sign: str) -> None:
+    """v = 3a ± 2r, less qp, in one pass modulo R.
+
+    q is v/p rounded, from the top 16 bits of each, which err by less than p/100. So v - qp lies
+    within ±0.51p, and its top bit is its sign. q is between -2 and 5.
+    """
+    code, value = k.code, k.code.value
+    for part in (0, 1):
+        top_a, top_r = (value("lsr", k.at(i, part)(k.n - 1), "#16") for i in (1, 0))
+        thrice = value("add", top_a, top_a, "lsl #1")
+        estimate = value("add" if sign == "+" else "sub", thrice, top_r, "lsl #1")
+        scaled = value("mul", estimate, value("movw", f"#{2 ** (32 * k.n + 8) // k.p}"))
+        q = value("asr", value("add", scaled, f"#{2**23}"), "#24")
+        # -qp is |q| times p's complement plus one, or |q| times p if q is negative.
+        negative = value("asr", q, "#31")
+        size = value("sub", value("eor", q, negative), negative) if sign == "-" else q
+        carries = value("mov", "#0"), value("bic", size, negative)
+        two, limbs = value("mov", "#2"), []
+        once, again = tee(k.load(1, part))
+        sums, complement = k.chain(sign, once, k.load(0, part)), k.constant(~k.p, range(k.n))
+        for total, limb, word in zip(sums, again, complement, strict=True):
+            code(f"umaal {limb}, {carries[0]}, {total}, {two}")
+            factor = value("eor", word, negative) if sign == "-" else word
+            code(f"umaal {limb}, {carries[1]}, {factor}, {size}")
+            limbs.append(limb)
+        k.store(part, k.add_p_if(limbs, value("asr", limbs[-1], "#31")))
+
+
 def _kept(limbs: Limbs) -> Factor:
     return list(limbs).__getitem__
 
@@ -241,6 +272,8 @@ _KERNELS: dict[str, tuple[int, Callable[[_Kernel], None]]] = {
         for width, parts in (("", 1), ("_wide", 2))
         for name, sign in (("add", "+"), ("sub", "-"))
     },
+    "fp2_thrice_plus_twice": (2, partial(_thrice_and_twice, sign="+")),
+    "fp2_thrice_minus_twice": (2, partial(_thrice_and_twice, sign="-")),
     "fp2_mul_xi": (2, _mul_xi),
     "fp2_wide_mul_xi": (2, _wide_mul_xi),
     "fp_mul_wide": (3, lambda k: k.store(0, k.product(k.at(1), k.at(2)))),

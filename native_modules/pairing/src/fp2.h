@@ -18,6 +18,7 @@ typedef struct {
 // fp2_add_lazy      Parts below 2p: an operand for fp2_mul or fp2_mul_wide, and for nothing else.
 // fp2_wide_mul_xi   r must not be a.
 // fp2_mul_wide      Operands with parts below 2p.
+// fp2_thrice_plus_twice, fp2_thrice_minus_twice   r = 3a ± 2r. r must not be a.
 #if R255_M33
 BINARY_KERNEL(fp2_add, fp2, fp2)
 BINARY_KERNEL(fp2_sub, fp2, fp2)
@@ -28,6 +29,8 @@ UNARY_KERNEL(fp2_sqr_wide, fp2_wide, const fp2)
 BINARY_KERNEL(fp2_add_lazy, fp2, fp2)
 UNARY_KERNEL(fp2_wide_mul_xi, fp2_wide, const fp2_wide)
 BINARY_KERNEL(fp2_mul_wide, fp2_wide, fp2)
+UNARY_KERNEL(fp2_thrice_plus_twice, fp2, const fp2)
+UNARY_KERNEL(fp2_thrice_minus_twice, fp2, const fp2)
 #else
 #define PART_BY_PART(name, type, operation)                                                        \
     OUTLINED void name(type *r, const type *a, const type *b) {                                    \
@@ -40,6 +43,20 @@ PART_BY_PART(fp2_sub, fp2, fp_sub)
 PART_BY_PART(fp2_wide_add, fp2_wide, fp_wide_add)
 PART_BY_PART(fp2_wide_sub, fp2_wide, fp_wide_sub)
 PART_BY_PART(fp2_add_lazy, fp2, fp_add_lazy)
+
+PRIVATE void fp2_thrice_plus_twice(fp2 *r, const fp2 *a) {
+    fp2_add(r, a, r);
+    fp2_add(r, r, r);
+    fp2_add(r, r, a);
+}
+
+// Subtracting is cheaper than adding.
+OUTLINED void fp2_thrice_minus_twice(fp2 *r, const fp2 *a) {
+    fp2 difference;
+    fp2_sub(&difference, r, a);
+    fp2_sub(r, a, &difference);
+    fp2_sub(r, r, &difference);
+}
 
 OUTLINED void fp2_mul_xi(fp2 *r, const fp2 *a) {
     fp t;

@@ -34,3 +34,13 @@ UNARY(fp2_mul_xi)
 UNARY(fp2_wide_mul_xi)
 BINARY(fp2_mul_fp)
 UNARY(fp2_sqr_wide)
+
+// These change r, which starts as b.
+#define UPDATE(name)                                                                               \
+    void CURVE(test_##name)(fp2 * r, const fp2 *a, const fp2 *b) {                                 \
+        COPY(r, b);                                                                                \
+        name(r, a);                                                                                \
+    }
+
+UPDATE(fp2_thrice_plus_twice)
+UPDATE(fp2_thrice_minus_twice)
