@@ -155,9 +155,8 @@ def aliasings(name, sizes):
     yield tuple(range(len(sizes)))
     if name == "fp2_wide_mul_xi" or "thrice" in name:
         return
-    same = [
-        i for i in ([1] if name == "fp_power" else range(1, len(sizes))) if sizes[i] == sizes[0]
-    ]
+    allowed = [1] if name == "fp_power" else range(1, len(sizes))
+    same = [i for i in allowed if sizes[i] == sizes[0]]
     for i in same:
         yield i, *range(1, len(sizes))
     if len(same) == 2:
