@@ -15,9 +15,10 @@ from py_ecc.bls import hash_to_curve as py_ecc_hash
 
 from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools.lab._cores import CORES
+from ibi_tools.lab._tower import POINT_SIZE, WORKSPACE_SIZE
 from support import native
 from support.leaks import leaks
-from support.pairing_groups import GROUPS, ONE, POINT_SIZE, WORKSPACE, ZERO
+from support.pairing_groups import GROUPS, ONE, ZERO
 from support.secret_calls import strings
 
 MODULE = NATIVE_MODULES / "pairing"
@@ -74,7 +75,7 @@ def fresh():
 
 
 def with_workspace(backend, name, *arguments):
-    work = bytearray(WORKSPACE)
+    work = bytearray(WORKSPACE_SIZE)
     result = backend.call(name, *arguments, work)
     assert not any(work)
     return result & 0xFF
@@ -295,7 +296,7 @@ def test_map_takes_the_inputs_that_no_known_message_gives(backend, group, random
     special = [ZERO, ONE, (0, 1), (0, 2), (group.p, 0), (2**512 - 1,) * 2, no_denominator]
     for pair in some([(u, u), (u, group.sub(ZERO, u)), *((each, u) for each in special)], 9):
         uniform = b"".join(n.to_bytes(64, "big") for each in pair for n in each[: group.degree])
-        hasher = bytearray(uniform.ljust(WORKSPACE, b"\0"))
+        hasher = bytearray(uniform.ljust(WORKSPACE_SIZE, b"\0"))
         backend.call("pairing_bls_map_to_group", hasher, group.degree)
         image = scalar(group.tag, 4) + hasher[256 + 15 * 48 :][: 144 * group.degree]
         assert group.unpack(image) == by_py_ecc(*pair), pair
@@ -340,7 +341,7 @@ def secret_calls(group, random, total):
     points = [group.pack(group.multiple(n), group.element(random)) for n in [0, *others[1:]]]
     good = [group.encode(group.multiple(n)) for n in others]
     bad = [group.encode(None), *map(group.encode, outsiders(group)), *malformed(group, random)]
-    tag, work = group.tag, lambda: bytearray(WORKSPACE)
+    tag, work = group.tag, lambda: bytearray(WORKSPACE_SIZE)
     messages = strings(70)(random, total)
     calls = {
         "decode": [(fresh(), tag, data, work()) for data in good],

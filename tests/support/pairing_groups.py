@@ -1,34 +1,20 @@
-"""G1 and G2 of both curves in plain integers, their oracles, and their points as C holds them.
-
-A coordinate is a pair (c0, c1), with c1 = 0 in G1. A point is (x, y), or None if it is neutral.
-"""
-
-import functools
-from dataclasses import dataclass
+"""G1 and G2 of both curves in plain integers, their oracles, and their points as C holds them."""
 
 import mclbn256
 import py_arkworks_bls12381 as arkworks
 
-POINT_SIZE, WORKSPACE = 4 + 4 * 72, 8192
+from ibi_tools.lab._affine import Affine
+from ibi_tools.lab._tower import BLS12_381, BN254, POINT_SIZE
+
 ZERO, ONE = (0, 0), (1, 0)
 
 
-@dataclass(frozen=True)
-class Group:
-    name: str
-    tag: int
-    x: int
-    degree: int
-    is_bn: bool
-
-    @functools.cached_property
-    def r(self):
-        x = self.x
-        return 36 * x**4 + 36 * x**3 + 18 * x**2 + 6 * x + 1 if self.is_bn else x**4 - x**2 + 1
-
-    @functools.cached_property
-    def p(self):
-        return self.r + 6 * self.x**2 if self.is_bn else (self.x - 1) ** 2 * self.r // 3 + self.x
+class Group(Affine):
+    def __init__(self, curve, degree):
+        super().__init__(curve.p)
+        self.name, self.tag = f"{curve.name}_g{degree}", curve.g1 + degree - 1
+        self.r, self.width, self.degree, self.is_bn = curve.r, curve.size, degree, curve is BN254
+        self.x = -(2**62 + 2**55 + 1) if self.is_bn else -0xD201000000010000
 
     @property
     def b(self):
@@ -44,22 +30,8 @@ class Group:
         return (x**8 - 4 * x**7 + 5 * x**6 - 4 * x**4 + 6 * x**3 - 4 * x**2 - 4 * x + 13) // 9
 
     @property
-    def width(self):
-        return 32 if self.is_bn else 48
-
-    @property
     def size(self):
         return self.width * self.degree * (2 if self.is_bn else 1)
-
-    def mul(self, a, b):
-        return (a[0] * b[0] - a[1] * b[1]) % self.p, (a[0] * b[1] + a[1] * b[0]) % self.p
-
-    def sub(self, a, b):
-        return (a[0] - b[0]) % self.p, (a[1] - b[1]) % self.p
-
-    def divide(self, a, b):
-        inverse = pow(b[0] ** 2 + b[1] ** 2, -1, self.p)
-        return self.mul(a, (b[0] * inverse, -b[1] * inverse))
 
     def root(self, a):
         p = self.p
@@ -81,28 +53,6 @@ class Group:
         while not (y := self.root(self.right_side(x := self.element(random)))):
             pass
         return x, y
-
-    def negate(self, point):
-        return point and (point[0], self.sub(ZERO, point[1]))
-
-    def add(self, first, second):
-        if first is None or second is None:
-            return first or second
-        if first == self.negate(second):
-            return None
-        (x1, y1), (x2, y2) = first, second
-        if first == second:
-            slope = self.divide(self.mul((3, 0), self.mul(x1, x1)), self.mul((2, 0), y1))
-        else:
-            slope = self.divide(self.sub(y2, y1), self.sub(x2, x1))
-        x3 = self.sub(self.sub(self.mul(slope, slope), x1), x2)
-        return x3, self.sub(self.mul(slope, self.sub(x1, x3)), y1)
-
-    def times(self, n, point):
-        total = None
-        for bit in bin(n)[2:]:
-            total = self.add(self.add(total, total), point if bit == "1" else None)
-        return total
 
     def _point(self, numbers):
         return tuple((*numbers[i : i + self.degree], 0)[:2] for i in (0, self.degree))
@@ -170,10 +120,4 @@ class Group:
         return self.divide(x, z), self.divide(y, z)
 
 
-_BLS, _BN = -0xD201000000010000, -(2**62 + 2**55 + 1)
-GROUPS = [
-    Group("bls12_381_g1", 0x1B150, _BLS, 1, False),
-    Group("bls12_381_g2", 0x1B151, _BLS, 2, False),
-    Group("bn254_g1", 0x1B154, _BN, 1, True),
-    Group("bn254_g2", 0x1B155, _BN, 2, True),
-]
+GROUPS = [Group(curve, degree) for curve in (BLS12_381, BN254) for degree in (1, 2)]

@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from ibi_tools.lab import _pairings, _signing
+from ibi_tools.lab import _pairing_groups, _pairings, _signing
 from ibi_tools.lab import _reference as ref
 from ibi_tools.lab._operation import Arguments, Operation
 from ibi_tools.lab._reference import G, H, L, P, decode, encode
@@ -110,5 +110,6 @@ OPERATIONS = {
         _signing.schnorr,
         module="esem",
     ),
+    **_pairing_groups.OPERATIONS,
     **_pairings.OPERATIONS,
 }

@@ -169,7 +169,9 @@ SHARED void from_jacobian(fp *p, int d) {
         f##_wide_sub(&u, &u, &v);                                                                  \
         f##_reduce(y, &u);                                                                         \
     }
+#if R255_M33 // its squaring kernel also reduces
 #define fp_sqr_wide(r, a) fp_mul_wide(r, a, a)
+#endif
 STEPS_FOR(fp)
 STEPS_FOR(fp2)
 #undef STEPS_FOR
