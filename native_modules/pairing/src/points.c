@@ -6,7 +6,7 @@
 // How deep each kind of work goes with the kernels, plus about a fifth for another compiler. The
 // tests check that nothing stays behind.
 #define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
-#define SCALAR_STACK 384
+#define SCALAR_STACK 448
 #define SUM_STACK 2304
 #define POINT_STACK 3584
 
