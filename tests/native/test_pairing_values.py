@@ -272,3 +272,16 @@ def test_stack_stays_within_what_the_binding_checks(core, curve, random):
     stated = int(re.search(r"#define PAIRING_STACK (\d+)", HEADER)[1])
     for name, calls in secret_calls(curve, random).items():
         assert machine.call(f"pairing_{name}", *calls[0]).stack <= stated, name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("portable", [False, True])
+def test_c_back_end_passes_valgrind_with_secrets_undefined(portable, curve, random):
+    elf = native.host_elf("-g", portable=portable, module="pairing")
+    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
+    with native.serve(elf, "valgrind", *flags) as backend:
+        for name, calls in secret_calls(curve, random).items():
+            backend.call(f"pairing_{name}", *calls[0])
+        # The same process must object to a leak, or its silence above means nothing.
+        with pytest.raises(native.ServerDied, match=r"(?s)uninitialised value.*leaky_look_up"):
+            backend.call("leaky_look_up", bytearray(1), native.Secret(32))
