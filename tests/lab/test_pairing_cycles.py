@@ -12,6 +12,18 @@ from ibi_tools.lab._tower import CURVES
 BLST = {"m0plus": 546_000_000, "m33": 87_100_000}
 
 
+@pytest.mark.parametrize(
+    ("core", "name", "ceiling"),
+    [
+        ("m33", "pairing_bn254", 10_000_000),
+        ("m33", "pairing_bls12_381", 18_000_000),
+        ("m0plus", "pairing_bls12_381", BLST["m0plus"] // 4),
+    ],
+)
+def test_pairing_stays_under_its_ceiling(core, name, ceiling):
+    assert measure(core, peers=False, operations=[name])["operations"][name]["cycles"] <= ceiling
+
+
 @pytest.mark.parametrize("curve", CURVES, ids=lambda curve: curve.name)
 def test_known_digest_is_the_oracles(curve):
     assert hashlib.sha256(_pairings.oracle(curve)).hexdigest() == _pairings.DIGESTS[curve.name]

@@ -19,10 +19,15 @@ TOWER void fp4_sqr(fp2 r[2], const fp2 *a0, const fp2 *a1) {
     fp2_wide t0, t1, t;
     fp2_sqr_wide(&t0, a0);
     fp2_sqr_wide(&t1, a1);
+#if R255_M33 // where one more product in Fp costs less than the subtractions that would save it
+    fp2_add_lazy(&r[0], a0, a0);
+    fp2_mul_wide(&t, &r[0], a1);
+#else
     fp2_add(&r[0], a0, a1);
     fp2_sqr_wide(&t, &r[0]);
     fp2_wide_sub(&t, &t, &t0);
     fp2_wide_sub(&t, &t, &t1);
+#endif
     fp2_reduce(&r[1], &t);
     fp2_wide_mul_xi(&t, &t1);
     fp2_wide_add(&t, &t, &t0);
@@ -31,9 +36,10 @@ TOWER void fp4_sqr(fp2 r[2], const fp2 *a0, const fp2 *a1) {
 
 // minus = 3 t0 - 2 minus, and plus = 3 t1 + 2 plus.
 TOWER void cyclotomic_update(fp2 *minus, fp2 *plus, const fp2 *t0, const fp2 *t1) {
-    fp2_sub(minus, t0, minus);
-    fp2_add(minus, minus, minus);
-    fp2_add(minus, minus, t0);
+    fp2 difference; // subtracting is cheaper than adding
+    fp2_sub(&difference, minus, t0);
+    fp2_sub(minus, t0, &difference);
+    fp2_sub(minus, minus, &difference);
     fp2_add(plus, t1, plus);
     fp2_add(plus, plus, plus);
     fp2_add(plus, plus, t1);
