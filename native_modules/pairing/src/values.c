@@ -5,7 +5,7 @@
 
 // How deep the work goes, with a margin for another compiler. The tests check that nothing stays.
 #define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
-#define TOWER_STACK 3968
+#define TOWER_STACK 3584
 #define ENCODE_STACK 1024
 
 #define ON_CURVE(group, name, ...)                                                                 \
