@@ -260,10 +260,17 @@ def test_every_function_of_values_c_is_checked(curve, random):
 
 @pytest.mark.parametrize("core", MODELLED)
 def test_secrets_give_one_trace_and_leave_one_stack(core, curve, random, count):
-    """The quick run compares branches and stacks, and the full one data addresses too."""
-    machine = native.machine(core, watch_data=count(False, True), module="pairing")
+    machine = native.machine(core, watch_data=False, module="pairing")
     for name, calls in secret_calls(curve, random).items():
         assert leaks(machine, f"pairing_{name}", calls[: count(2, 4)]) == {}, name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("core", native.CORES)
+def test_secrets_give_one_trace_of_data_addresses(core, curve, random):
+    machine = native.machine(core, module="pairing")
+    for name, calls in secret_calls(curve, random).items():
+        assert leaks(machine, f"pairing_{name}", calls[:2]) == {}, name
 
 
 @pytest.mark.parametrize("core", MODELLED)

@@ -2,53 +2,16 @@
 #ifndef PAIRING_GT_H
 #define PAIRING_GT_H
 
-#include "cyclotomic.h"
 #include "values.h"
 
-// r += ab modulo 2^(32 n). r and b have n limbs, and a has `rows`, at most n.
-TOWER void gt_mul_add(uint32_t *r, const uint32_t *a, int rows, const uint32_t *b, int n) {
-    for (int i = 0; i < rows; i++) {
-        uint32_t carry = 0;
-        for (int j = i; j < n; j++) {
-            r[j] = limb_mul_add(a[i], b[j - i], r[j], &carry);
-        }
-    }
-}
-
-// Writes s as the sum of ±2^i p^j modulo r, for i below GT_DIGITS and j below 4. Bit i of k[j] is
-// set for a plus. So k[j] - 2^(GT_DIGITS - 1) are the signed parts of h = (s - 1 - p - p² - p³) / 2
-// in base p, which Babai's rounding finds. tower_constants.py bounds them for any h of 256 bits.
-TOWER void gt_split(uint32_t k[4][3], const uint8_t s[32]) {
-    uint32_t h[8], product[12], carry = 0;
-    ct_mask odd = ct_from_bit(s[0] & 1);
-    for (int i = 0; i < 8; i++) {
-        uint32_t half = i < 7 ? s[4 * i + 4] : 0;
-        for (int j = 3; j >= 0; j--) {
-            half = j ? half << 8 | s[4 * i + j] : half << 7 | s[4 * i] >> 1;
-        }
-        h[i] = limb_add(half, (GT_OFFSETS[0][i] & ~odd) | (GT_OFFSETS[1][i] & odd), &carry);
-    }
-    words_clear(k, 4 * sizeof *k);
-    words_copy(k[0], h, sizeof *k);
-    for (int i = 0; i < 4; i++) {
-        // GT_UNIT has nine limbs after the point, and one half rounds to the nearest.
-        CLEAR(&product);
-        product[8] = 1u << 31;
-        gt_mul_add(product, h, 8, GT_UNIT[i], 12);
-        for (int j = 0; j < 4; j++) {
-            gt_mul_add(k[j], product + 9, 3, GT_MINUS_BASIS[i][j], 3);
-        }
-    }
-    for (int j = 0; j < 4; j++) {
-        k[j][(GT_DIGITS - 1) / 32] ^= 1u << (GT_DIGITS - 1) % 32;
-    }
-}
+#include "cyclotomic.h"
+#include "scalars.h"
 
 typedef struct {
     // With u(0) = f^(1 + p) and u(1) = f^(1 - p), entry a + 2b + 4c is u(a) u(b)^(±p²), with the
     // minus if c is set. These and their inverses are all of f^(±1 ± p ± p² ± p³).
     fp12 table[8], u[2], t;
-    uint32_t k[4][3];
+    uint32_t k[4][4]; // the exponent in base p, where a set bit is +1 and a clear one -1
 } gt_powers;
 
 // r = the factor for one digit of each part.
@@ -70,7 +33,8 @@ TOWER void gt_look_up(fp12 *r, const gt_powers *room, int digit) {
 void CURVE(value_power)(void *r, const uint8_t s[32], const void *f, pairing_workspace *work) {
     PAIRING_BORROW(gt_powers, room, work);
     fp12 *t = &room->t;
-    gt_split(room->k, s);
+    int digit = SPLITTINGS[1].columns - 1;
+    scalar_split(room->k, s, 2); // as in G2
     fp12_frobenius(t, f);
     for (int a = 0; a < 2; a++) {
         fp12_mul(&room->u[a], f, t);
@@ -84,8 +48,8 @@ void CURVE(value_power)(void *r, const uint8_t s[32], const void *f, pairing_wor
             fp12_conjugate(t);
         }
     }
-    gt_look_up(r, room, GT_DIGITS - 1);
-    for (int digit = GT_DIGITS - 2; digit >= 0; digit--) {
+    gt_look_up(r, room, digit);
+    while (digit--) {
         cyclotomic_sqr(r);
         gt_look_up(t, room, digit);
         fp12_mul(r, r, t);

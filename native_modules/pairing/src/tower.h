@@ -5,7 +5,7 @@
 
 #include "fp2.h"
 
-// TOWER_FROBENIUS and TOWER_FROBENIUS_2, and the constants of ate.h and gt.h.
+// TOWER_FROBENIUS and TOWER_FROBENIUS_2, and the constants of ate.h.
 #include "tower_constants.h"
 
 // A shared frame would add up the temporaries of several functions, and a copy would cost RAM.
