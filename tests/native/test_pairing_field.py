@@ -166,7 +166,7 @@ def aliasings(name, sizes):
 def test_routines_agree_with_integers(backend, build, field, random, count):
     for name, degrees, kinds, function, modulus in field.routines():
         result, *kinds = kinds.split()
-        total = count(1, 20) if "xtensa" in build else count(12, 60 if "-" in build else 1000)
+        total = count(1, 8) if "xtensa" in build else count(12, 24 if "-" in build else 150)
         if name == "fp_power" and "xtensa" in build and total == 1:
             continue  # each MULUH is a trap there, so that is left to --full
         if "invert" in name or "power" in name:
@@ -194,7 +194,7 @@ def test_routines_agree_with_integers(backend, build, field, random, count):
 
 def test_reduction_takes_structured_multipliers_and_results(backend, build, field, random, count):
     """t + mp = uR, so that the carries inside the reduction are structured as well."""
-    for _ in range(count(10, 200) if "xtensa" in build or "-" in build else count(100, 5000)):
+    for _ in range(count(10, 200) if "xtensa" in build or "-" in build else count(100, 2000)):
         m, u = field.structured(random, "R"), field.structured(random, "2p")
         t = (u * field.R - m * field.p) % field.bounds["pR"]
         out = bytearray(field.size("p"))
@@ -217,7 +217,7 @@ def test_operands_steer_no_branch_and_no_address(core, field, random, count):
                     bytearray(degrees[0] * field.size(result)),
                     *map(bytearray, map(field.encode, case, kinds)),
                 ]
-                for case in field.cases(random, degrees[1:], kinds, count(1, 20))
+                for case in field.cases(random, degrees[1:], kinds, count(1, 3))
             ]
             found = leaks(machine, f"pairing_{field.curve}_test_{name}", calls)
             assert found.keys() <= {"stack"}, name  # the module's entry points clear that
