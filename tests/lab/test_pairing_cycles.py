@@ -2,12 +2,14 @@
 
 import hashlib
 import sys
+from pathlib import Path
 
 import pytest
 
 from ibi_tools.lab import _pairings, measure
 from ibi_tools.lab._tower import CURVES
 
+PAGE = Path(__file__).resolve().parents[2] / "docs/speed.md"
 # blst's portable C, from a separately written implementation of the same prices, with GCC 12.2.
 BLST = {"m0plus": 546_000_000, "m33": 87_100_000}
 
@@ -21,7 +23,10 @@ BLST = {"m0plus": 546_000_000, "m33": 87_100_000}
     ],
 )
 def test_pairing_stays_under_its_ceiling(core, name, ceiling):
-    assert measure(core, peers=False, operations=[name])["operations"][name]["cycles"] <= ceiling
+    report = measure(core, peers=False, operations=[name])
+    cycles, page = report["operations"][name]["cycles"], PAGE.read_text(encoding="utf-8")
+    assert cycles <= ceiling
+    assert f"| {cycles:,} " in page or f"| {report['compiler']} |" not in page, "run `make tables`"
 
 
 @pytest.mark.parametrize("curve", CURVES, ids=lambda curve: curve.name)

@@ -22,6 +22,8 @@ _HEADLINES = ("base_mult", "var_mult", "double_mult", "mul_add", "sha512")
 _SMALL = ("base_mult", "twin_mult", "var_mult", "double_mult")
 _SIGNATURES = ("esem_sign", "esem_sign_esem2", "esem_sign_esem", "schnorr_sign")
 _TABULATED = [name for name, operation in OPERATIONS.items() if operation.module != "pairing"]
+_PAIRED = [name for name in OPERATIONS if name not in _TABULATED]
+_ARM = "m0plus", "m33"
 _PROFILE_ROWS = 8
 
 
@@ -30,12 +32,14 @@ class Reports(NamedTuple):
 
     default: dict[str, Json]
     small: dict[str, Json]
+    pairings: dict[str, Json]  # slow to measure; if empty, their table stays as it is
 
     @classmethod
-    def measure(cls) -> "Reports":
+    def measure(cls, *, pairings: bool = True) -> "Reports":
         return cls(
             {core: measure(core, operations=_TABULATED) for core in CORES},
             {core: measure(core, peers=False, small=True, operations=_SMALL) for core in CORES},
+            {core: measure(core, operations=_PAIRED) for core in _ARM if pairings},
         )
 
 
@@ -97,6 +101,24 @@ def _signing(reports: Reports) -> str:
     return _table(["Times as fast as `schnorr`, and as Ed25519", *_columns(reports.default)], rows)
 
 
+def _pairings(reports: Reports) -> str:
+    def cell(figures: Json) -> str:
+        ours, blst = figures["cycles"], figures["peer_cycles"]
+        return f"{ours:,} ({blst / ours:.1f}×)" if blst else f"{ours:,}"
+
+    measured = [report["operations"] for report in reports.pairings.values()]
+    rows = (
+        [
+            OPERATIONS[name].title,
+            *(cell(each[name]) for each in measured),
+            max(each[name]["stack"] for each in measured),
+        ]
+        for name in sorted(_PAIRED, key=lambda name: name.endswith("bn254"))
+    )
+    header = "Operation (times as fast as blst)", *_columns(reports.pairings), "Stack, bytes"
+    return _table(header, rows)
+
+
 def _profile(report: Json) -> str:
     figures = report["operations"]["base_mult"]
     total, shown = figures["cycles"], figures["profile"][:_PROFILE_ROWS]
@@ -136,6 +158,7 @@ def tables(reports: Reports) -> dict[str, str]:
     whole: dict[str, Callable[[Reports], str]] = {
         "comparison": _comparison,
         "signing": _signing,
+        **({"pairings": _pairings} if reports.pairings else {}),
         "small": _small,
         "sizes": _sizes,
         "compilers": _compilers,
@@ -153,11 +176,11 @@ def refresh(page: str, reports: Reports) -> str:
 
     def replace(match: re.Match[str]) -> str:
         opening, name, closing = match.groups()
-        if name not in known:
+        if name not in known and name != "pairings":
             raise InputError(f"There is no table {name!r}. Choose from {', '.join(known)}.")
         if "<!-- cycles:" in match[0][len(opening) :]:
             raise InputError(f"The table {name!r} has no end. Add <!-- /cycles --> after it.")
-        return f"{opening}{known[name]}{closing}"
+        return f"{opening}{known[name]}{closing}" if name in known else match[0]
 
     return MARKED.sub(replace, page)
 

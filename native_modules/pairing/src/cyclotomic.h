@@ -36,13 +36,8 @@ TOWER void fp4_sqr(fp2 r[2], const fp2 *a0, const fp2 *a1) {
 
 // minus = 3 t0 - 2 minus, and plus = 3 t1 + 2 plus.
 TOWER void cyclotomic_update(fp2 *minus, fp2 *plus, const fp2 *t0, const fp2 *t1) {
-    fp2 difference; // subtracting is cheaper than adding
-    fp2_sub(&difference, minus, t0);
-    fp2_sub(minus, t0, &difference);
-    fp2_sub(minus, minus, &difference);
-    fp2_add(plus, t1, plus);
-    fp2_add(plus, plus, plus);
-    fp2_add(plus, plus, t1);
+    fp2_thrice_minus_twice(minus, t0);
+    fp2_thrice_plus_twice(plus, t1);
 }
 
 // Squares B and C, and leaves A as it is.
