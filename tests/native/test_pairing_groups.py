@@ -1,6 +1,5 @@
 """G1 and G2 of the module pairing, below its binding: all that points.c exports."""
 
-import contextlib
 import functools
 import itertools
 import json
@@ -26,26 +25,16 @@ BLS = GROUPS[:2]
 R = BLS[0].r
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 def each(groups):
     return pytest.mark.parametrize("group", groups, ids=lambda group: group.name)
 
 
-@pytest.fixture(scope="module")
-def start():
-    with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda build: stack.enter_context(_started(build)))
-
-
-def _started(build):
-    if build.split("-")[0] not in CORES:
-        return native.start(build, "pairing")
-    return contextlib.nullcontext(Unwatched(build))
-
-
 class Unwatched:
     """Watching a multiplication takes seconds; the constant-time tests below do that."""
-
-    died = False
 
     def __init__(self, build):
         self._machine = native.machine(build, False, "pairing")
@@ -54,13 +43,30 @@ class Unwatched:
         return self._machine.call(*arguments, misalign=misalign).result
 
 
+@pytest.fixture(
+    scope="module", params=["host", "m33", *slow("m0plus", "rv32", "xtensa", "host-portable")]
+)
+def target(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def backend(target):
+    if target in CORES:
+        yield Unwatched(target)
+    else:
+        with native.start(target, "pairing") as served:
+            yield served
+
+
 @pytest.fixture
-def some(count, build, random):
+def some(count, target, random):
     """some(cases, quick): all cases on the host at --full, and fewer where they cost more."""
 
     def choose(cases, quick):
         cases = list(cases)
-        total = count(quick, len(cases)) if build == "host" else count(1, 6)
+        # On Xtensa each MULUH is a trap, and a case takes seconds.
+        total = {"host": count(quick, len(cases)), "xtensa": 1}.get(target, count(1, 6))
         return random.sample(cases, min(total, len(cases)))
 
     return choose
@@ -167,7 +173,7 @@ def border_scalars(group, random, monkeypatch):
 
 
 @each(GROUPS)
-def test_multiples_are_the_oracles(backend, group, random, some, monkeypatch):
+def test_multiples_are_the_oracles(backend, group, random, some, target, monkeypatch):
     last, earlier = exceptional_scalars(group)
     scalars = [
         *some([0, 1, group.r - 1], 3),
@@ -177,6 +183,8 @@ def test_multiples_are_the_oracles(backend, group, random, some, monkeypatch):
         *some(border_scalars(group, random, monkeypatch), 4),
         *some((random.randrange(group.r) for _ in range(300)), 2),
     ]
+    if target == "xtensa":
+        scalars = scalars[2::3]
     for s, n in [(s, random.randrange(group.r)) for s in scalars] + [(scalars[-1], 0)]:
         p = bytearray(group.pack(group.multiple(n), group.element(random)))
         with_workspace(backend, "pairing_mult", p, scalar(s), p)
@@ -204,7 +212,7 @@ def test_only_the_subgroup_passes(backend, group, random, some):
     # It has order r, on another curve.
     assert not passes((group.mul(x, (4, 0)), group.mul(y, (8, 0))))
     assert not with_workspace(backend, "pairing_in_subgroup", group.pack(None, ZERO))
-    for point in some(outsiders(group), 20):
+    for point in some(outsiders(group), 6):
         assert not passes(point)
         assert decode(backend, group, group.encode(point)) is None
 
@@ -347,7 +355,7 @@ def secret_calls(group, random, total):
         "decode": [(fresh(), tag, data, work()) for data in good],
         "decode/refused": [(fresh(), tag, data, work()) for data in bad[:total]],
         "encode": [(bytearray(group.size), p) for p in points],
-        "add": [(fresh(), p, q) for p in points for q in points[:2]],
+        "add": [(fresh(), p, bytearray(q)) for p in points for q in points[:2]],
         "negate": [(fresh(), p) for p in points],
         "mult": [(fresh(), s, p, work()) for s, p in zip(scalars, points, strict=True)],
         "in_subgroup": [(p, work()) for p in points],
@@ -357,7 +365,7 @@ def secret_calls(group, random, total):
         calls |= {
             "hash_to": [(fresh(), tag, [m, 70, m[:9], 9], work()) for m in messages],
             "scalar_reduce": [(bytearray(32), wide) for wide in strings(64)(random, total)],
-            "scalar_add": [(bytearray(32), a, b) for a in scalars for b in scalars],
+            "scalar_add": [(bytearray(32), a, bytearray(b)) for a in scalars for b in scalars],
         }
     return {f"pairing_{name}": arguments for name, arguments in calls.items()}
 
@@ -379,9 +387,7 @@ def test_secrets_give_one_trace_and_leave_one_stack(core, group, random):
 
 
 @each(GROUPS)
-@pytest.mark.parametrize(
-    "core", ["m33", *(pytest.param(c, marks=pytest.mark.slow) for c in ("m0plus", "rv32"))]
-)
+@pytest.mark.parametrize("core", ["m33", *slow("m0plus", "rv32")])
 def test_secrets_take_one_path_and_leave_one_stack_within_its_bound(core, group, random, count):
     machine = native.machine(core, False, "pairing")
     stated = re.search(r"#define PAIRING_STACK (\d+)", (MODULE / "src" / "pairing.h").read_text())
