@@ -94,7 +94,7 @@ def test_500_provers_at_once_each_get_the_right_verdict(centre, tmp_path):
             writer.write(react(data))
             try:
                 data = await reader.read(4096)
-            except ConnectionResetError:
+            except ConnectionError:  # it answered a repeat after the verdict
                 break
         await judged.wait()
         writer.close()
