@@ -287,8 +287,11 @@ def test_c_back_end_passes_valgrind_with_secrets_undefined(portable, curve, rand
     elf = native.host_elf("-g", portable=portable, module="pairing")
     flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
     with native.serve(elf, "valgrind", *flags) as backend:
-        for name, calls in secret_calls(curve, random).items():
-            backend.call(f"pairing_{name}", *calls[0])
+        (points, log), out = random_pair(curve, random), bytearray(12 * curve.size)
+        secrets = [*points, curve.value(generator(curve)), (3).to_bytes(32, "little")]
+        arguments = curve.g1, [*map(native.Secret, secrets)], bytearray(WORKSPACE_SIZE)
+        assert backend.call("test_values", out, *arguments) & 0xFF
+        assert out == curve.encode(curve.power(generator(curve), 3 * log))
         # The same process must object to a leak, or its silence above means nothing.
         with pytest.raises(native.ServerDied, match=r"(?s)uninitialised value.*leaky_look_up"):
             backend.call("leaky_look_up", bytearray(1), native.Secret(32))
