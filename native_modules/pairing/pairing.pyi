@@ -38,7 +38,7 @@ def add(p: _Element, q: _Element, /) -> _Element:
 
 def negate(p: _Element, /) -> _Element: ...
 def mult(s: _Bytes, element: _Element, /) -> _Element:
-    """s·P, or a value of `pair` to the power s."""
+    """s·P, or a value of `pair` to the power s. For a value of `miller_loop` it means nothing."""
 
 def in_subgroup(element: _Element, /) -> bool:
     """The membership test that `decode` makes; for a value of `miller_loop`, that of GT."""

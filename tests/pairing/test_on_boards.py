@@ -6,6 +6,7 @@ from ibi_tools import _self_test
 from ibi_tools._repl import BoardError
 from ibi_tools._survey import program
 from ibi_tools.act import act
+from ibi_tools.bench._timing import _program
 from ibi_tools.pairwise import open_channel
 from ibi_tools.rotate import rotate
 from support.bad_points import bad_points
@@ -14,6 +15,12 @@ from support.desk import Centre, desk
 from support.repl import PATIENCE
 
 OPEN = "from ibi_agent.pairwise import open_channel\nhost = open_channel({!r})"
+PAINTED = """
+def painted():
+    paint = Paint()
+    paint.apply()
+    return self_test(), paint.depth()
+"""
 REFUSAL = """
 from pairing import *
 p, q, bn = generator(G1), generator(G2), generator(BN254_G1)
@@ -63,11 +70,13 @@ def test_both_protocols_run(centre, name, stock):
 
 
 @pytest.mark.parametrize("name", ["qemu-rv32", "qemu-xtensa"])
-def test_the_module_passes_its_self_test(name):
+def test_the_module_passes_its_self_test_within_5_kb_of_stack(name):
     with desk(name) as board:
         board.repl.enter()
-        board.repl.run(program("self_test_pairing"))
-        assert board.value("self_test()") == _self_test.EXTRA_ANSWERS["pairing"]
+        board.repl.run(program("self_test_pairing") + _program("stack") + PAINTED)
+        answer, depth = board.value("painted()")
+        print(f"\n{depth} bytes of stack, the interpreter's included")
+        assert answer == _self_test.EXTRA_ANSWERS["pairing"] and 3000 < depth < 5120
 
 
 def test_the_binding_refuses_bad_points_and_wrong_arguments():
