@@ -57,6 +57,14 @@ def provision(
     return _provision(port, repl, lambda _: key, wanted, replace_key, replace_main, small, timeout)
 
 
+def _replace_key(
+    port: Port, choose: Callable[[dict[str, str]], Key], context: str | bytes, timeout: float
+) -> None:
+    wanted, repl = _agent_context(context), Repl(port, timeout)
+    repl.enter()
+    _provision(port, repl, choose, wanted, True, False, None, timeout)
+
+
 def _provision(
     port: Port,
     repl: Repl,

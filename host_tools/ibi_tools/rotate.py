@@ -5,13 +5,12 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from ibi_tools._fields import checked_name, extra_scheme
-from ibi_tools._repl import Repl
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 from ibi_tools.keys import _ROLES, Key
 from ibi_tools.kgc import KeyCentre
 from ibi_tools.port import Port
-from ibi_tools.provision import _agent_context, _provision
+from ibi_tools.provision import _replace_key
 from ibi_tools.trust import Trust
 from ibi_tools.verify import verify
 
@@ -58,7 +57,5 @@ def rotate(
         key = centre._secrets.enrolled(key, held | centre._extras)
         return key
 
-    repl = Repl(port, timeout)
-    repl.enter()
-    _provision(port, repl, enrolled_as_before, _agent_context(context), True, False, None, timeout)
+    _replace_key(port, enrolled_as_before, context, timeout)
     return Rotated(key, centre.finish_rotation(name, key.serial))

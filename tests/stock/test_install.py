@@ -31,7 +31,10 @@ EVERYTHING = """
 import binascii, os
 def everything(path=''):
     if path and not os.stat(path)[0] & 0x4000:
-        return {path: binascii.crc32(open(path, 'rb').read())}
+        crc, file = 0, open(path, 'rb')
+        while piece := file.read(512):  # some tests leave little RAM
+            crc = binascii.crc32(piece, crc)
+        return {path: crc}
     found = {path: None}
     for name in os.listdir(path or '/'):
         if not name.startswith('ibi.boot-'):  # it counts each start

@@ -12,6 +12,7 @@ import gmpy2
 
 import lib_ibi
 from ibi_tools.report import _modp
+from lib_ibi._schemes import PairingScheme
 from lib_ibi._sodium import pysodium
 
 IDENTITY = lib_ibi.pack_identity("sensor-01")
@@ -60,7 +61,9 @@ def _lib_ibi_over(group: ModuleType) -> ModuleType:
 
 
 def _group(name: str, library: str, code: ModuleType, encode: Callable[[bytes], bytes]) -> Group:
-    return Group(name, library, code.SCHEMES, code.Prover, code.Verifier, encode)
+    paired = {name for name, each in lib_ibi.SCHEMES.items() if isinstance(each, PairingScheme)}
+    schemes = {name: each for name, each in code.SCHEMES.items() if name not in paired}
+    return Group(name, library, schemes, code.Prover, code.Verifier, encode)
 
 
 BASELINE = _group(

@@ -45,7 +45,8 @@ def section(model: Model, results: Sequence[Result]) -> Iterator[Block]:
             "BLS12-381, blst": [found["pairing_bls12_381"]["peer_cycles"] / 1e6],
         }
         yield Figure(
-            f"{core.title}: one pairing.", bars({"": millions}, "Millions of cycles (model)")
+            f"{core.title}: one pairing (model).",
+            bars({"": millions}, "Millions of cycles (model)"),
         )
     yield from map(_operations, model.cores)
     for result in results:
