@@ -7,6 +7,7 @@ import pytest
 from ibi_tools._survey import survey
 from ibi_tools.bench import bench
 from ibi_tools.emulate import emulate
+from ibi_tools.errors import InputError
 from ibi_tools.port import Port
 from ibi_tools.results import load_result
 from support.cli import ibi
@@ -109,6 +110,15 @@ def test_stock_firmware_gets_the_code_and_no_optional_module():
         assert done.json["board"] == "qemu-m33" and "Copying" in done.err
         assert extras(board) == ()
         assert "not a pico" in ibi("bench", "--port", board.port, "--board", "pico", status=2).err
+
+
+@pytest.mark.slow
+def test_a_board_without_room_for_a_module_is_told_to_choose():
+    with desk("qemu-m33", stock=True) as board:
+        board.repl.enter()
+        board.write("boot.py", b"import gc\ngc.collect()\nhog = bytearray(gc.mem_free() - 150_000)")
+        with pytest.raises(InputError, match=r"too little free RAM for pairing.*--only"):
+            bench(port=board.port, only="pairing_bn254")
 
 
 @pytest.mark.parametrize(

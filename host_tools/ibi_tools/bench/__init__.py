@@ -137,7 +137,12 @@ def _install_code(repl: Repl, port: str, modules: set[str]) -> None:
         installer.prepare(None)
         installer.include(sorted(modules))
         installer.commit()
-    except (InputError, BoardError):
+    except (InputError, BoardError) as error:
         installer.abandon()
+        if isinstance(error, BoardError) and error.out_of_memory and modules:
+            raise InputError(
+                f"{port} has too little free RAM for {' and '.join(sorted(modules))}. Choose "
+                "operations with --only, as in --only '*_mult' --only '*/rs-compact'."
+            ) from None
         raise
     repl.enter()
