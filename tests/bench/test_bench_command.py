@@ -104,6 +104,7 @@ def test_stock_firmware_gets_the_module_that_an_operation_needs():
         assert extras(board) == ("esem",)
 
 
+@pytest.mark.slow
 def test_stock_firmware_gets_the_code_and_no_optional_module():
     with emulate("qemu-m33", stock=True) as board:
         done = ibi("bench", "--port", board.port, "--only", "prove/schnorr", "--json")
