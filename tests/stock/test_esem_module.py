@@ -52,7 +52,9 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.parametrize(
+    "board", [b if b == "virtual" else pytest.param(b, marks=pytest.mark.slow) for b in BOARDS]
+)
 def test_the_loadable_module_signs_as_the_twin_and_refuses_bad_arguments(board):
     module, expected = build_module(BOARDS[board], module="esem"), {"esem": twin}
     assert module.stat().st_size <= 12 * 1024

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from ibi_tools._files import write_atomically
 from ibi_tools.bench import bench
+from ibi_tools.report._groups import RISTRETTO
 from ibi_tools.report._runtimes import scheme_plot
 
 
 def plot() -> str:
-    result = bench("pico", only=["prove/*", "verify/*"])
+    only = [f"{step}/{scheme}" for step in ("prove", "verify") for scheme in RISTRETTO.schemes]
+    result = bench("pico", only=only)
     axis = f"Milliseconds on an emulated Pico at {result['clock_hz'] / 1e6:g} MHz (model)"
     svg = scheme_plot(result["operations"], lambda figures: [figures["seconds"] * 1e3], axis, 5.6)
     return f"{svg}\n"
