@@ -1,9 +1,8 @@
-import json
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
+
+from support.checkout import public_vectors
+from support.desk import Centre
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.register_profile("full", settings.get_profile("seeded"), max_examples=2000)
@@ -39,9 +38,9 @@ def count(request):
 
 @pytest.fixture(scope="session")
 def rfc9496():
-    """RFC 9496's vectors, which are public data and so are kept outside the repository."""
-    path = Path(__file__).resolve().parents[2] / "shared" / "vectors" / "rfc9496.json"
-    if not path.exists():
-        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        absent(f"the public vectors are not at {path}")
-    return json.loads(path.read_text())
+    return public_vectors("rfc9496")
+
+
+@pytest.fixture
+def centre(tmp_path):
+    return Centre.new(tmp_path / "kgc")

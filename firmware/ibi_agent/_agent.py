@@ -41,6 +41,7 @@ class Agent:
         self._buffer = bytearray(_CHUNK)
         self._byte = bytearray(1)
         self._backstop: Any = _backstop() if self._console else None
+        self._own: dict[int, Any] = {}  # what a subclass does with further kinds of frame
         self._ended = False
 
     def run(self) -> None:
@@ -126,5 +127,7 @@ class Agent:
         if not data:
             self._ended = True
         for frame in self._reader.feed(data):
-            if frame[1] < frames.REPLY:  # a line that echoes must not start a conversation
+            if frame[1] in self._own and frame[0] == frames.VERSION:
+                self._own[frame[1]](frame)
+            elif frame[1] < frames.REPLY:  # a line that echoes must not start a conversation
                 self._out.write(self._responder.reply(frame))

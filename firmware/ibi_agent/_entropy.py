@@ -14,9 +14,7 @@ class Entropy:
     """
 
     def __init__(self) -> None:
-        key = _store.load()
-        if key is None:
-            raise _store.StoreError("the board has no key")
+        key = _store.require()
         try:
             self._pool = group.h32(b"entropy", key.salt, _store.next_count(key.salt))
         finally:

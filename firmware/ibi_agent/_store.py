@@ -69,11 +69,16 @@ def load() -> Key | None:
         group.wipe(data)
 
 
-def load_enrolled(role: str, option: str) -> Key:
-    """The board's key, which has this one of its `extras`."""
+def require() -> Key:
     key = load()
     if key is None:
         raise StoreError("the board has no key")
+    return key
+
+
+def load_enrolled(role: str, option: str) -> Key:
+    """The board's key, which has this one of its `extras`."""
+    key = require()
     if role not in key.extras:
         key.wipe()
         raise StoreError("the board is not enrolled: run `ibi provision " + option + "`")

@@ -42,9 +42,7 @@ class Caller:
         """Return once the door named `to` says that it has acted. Raises Denied or OSError."""
         if not 0 < timeout_ms <= _MAX_TIMEOUT_MS:
             raise ValueError("timeout_ms must be 1 to 3600000")
-        key = _store.load()
-        if key is None:
-            raise _store.StoreError("the board has no key")
+        key = _store.require()
         try:
             self._link = self._random(frames.LINK_SIZE)
             self._deadline = time.ticks_add(time.ticks_ms(), timeout_ms)

@@ -48,31 +48,21 @@ class Door(Agent):
         self._request: Frame | None = None
         self._reply = b""
         super().__init__(stream, context)
+        self._own = {kind: self._reply_once for kind in (_act.ACT, _act.COMMIT, _act.RESPONSE)}
         self._failure = self._responder._failure if self.problem else self._load()
 
     def _load(self) -> bytes:
         try:
             self._random = Entropy().for_verifier
-            key = _store.load()
+            key = _store.require()
         except _store.StoreError as error:
             self.problem = str(error)
             return frames.STORE_FAILED
-        if key is None:
-            return frames.NO_KEY
         key.wipe()  # a verifier needs only the public parts
         self._key = key
         return b""
 
-    def _receive(self, data: bytes) -> None:
-        if not data:
-            self._ended = True
-        for frame in self._reader.feed(data):
-            if frame[0] == frames.VERSION and _act.ACT <= frame[1] <= _act.RESPONSE:
-                self._out.write(self._reply_once(frame))
-            elif frame[1] < frames.REPLY:
-                self._out.write(self._responder.reply(frame))
-
-    def _reply_once(self, request: "Frame") -> bytes:
+    def _reply_once(self, request: "Frame") -> None:
         if request != self._request:
             self._request = None
             _, kind, reference, payload = request
@@ -82,7 +72,7 @@ class Door(Agent):
                 kind, payload = frames.ERROR, _act.BAD_PROOF
             self._reply = frames.encode(kind, reference, payload)
             self._request = request
-        return self._reply
+        self._out.write(self._reply)
 
     def _answer(self, kind: int, link: bytes, payload: bytes) -> tuple[int, bytes]:
         if self._failure:

@@ -47,6 +47,7 @@ class Sensor(Agent):
         self._entropy, self._sequence = Entropy(), 0
         self._begin()
         super().__init__(stream, context)
+        self._own[_readings.ASK_HEADER] = lambda _: self._send_header()
 
     def send(self, data: bytes | str) -> None:
         """Sign up to 1,024 bytes, and write them as one line."""
@@ -71,12 +72,3 @@ class Sensor(Agent):
 
     def _send(self, kind: int, payload: bytes) -> None:
         self._out.write(frames.encode(kind, self._id, payload, _readings.MAX_PAYLOAD))
-
-    def _receive(self, data: bytes) -> None:
-        if not data:
-            self._ended = True
-        for frame in self._reader.feed(data):
-            if frame[:2] == (frames.VERSION, _readings.ASK_HEADER):
-                self._send_header()
-            elif frame[1] < frames.REPLY:
-                self._out.write(self._responder.reply(frame))

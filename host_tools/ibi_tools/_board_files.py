@@ -3,9 +3,9 @@
 import base64
 import hashlib
 
+from ibi_tools._cache import Files
+from ibi_tools._paths import program
 from ibi_tools._repl import Repl, garbled
-from ibi_tools._stage import Files
-from ibi_tools._survey import program
 from ibi_tools._text import printable
 from ibi_tools.errors import LinkError
 
@@ -18,7 +18,7 @@ class BoardFiles:
 
     def __init__(self, repl: Repl, port: str) -> None:
         self._repl, self._port = repl, port
-        repl.run(program("files"))
+        repl.run(program("installer/files"))
 
     def differences(self, files: Files, *under: str) -> tuple[Files, list[str]]:
         """Those of `files` that are absent or differ, and what else lies at the paths `under`."""

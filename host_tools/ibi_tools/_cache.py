@@ -13,16 +13,23 @@ from ibi_tools._process import say
 from ibi_tools.errors import BuildError
 
 Input = str | bytes | Path
+Files = dict[str, bytes]  # by relative name
 
 
-def read_tree(folder: Path) -> dict[str, bytes]:
-    """A folder's files by relative name, without hidden ones and Python's caches."""
+def read_tree(folder: Path) -> Files:
+    """A folder's files, without hidden ones and Python's caches."""
     names = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     return {
         name.as_posix(): (folder / name).read_bytes()
         for name in names
         if not any(part.startswith(".") or part == "__pycache__" for part in name.parts)
     }
+
+
+def write_tree(folder: Path, files: Files) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
 
 
 def digest(inputs: Iterable[Input]) -> str:

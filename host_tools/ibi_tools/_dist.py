@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ibi_tools import _paths
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools._cache import read_tree
+from ibi_tools._cache import read_tree, write_tree
 from ibi_tools._native import OPTIONAL
-from ibi_tools._payload import folder_name, native, payload, write_prebuilt, write_tree
+from ibi_tools._payload import folder_name, native, payload, write_prebuilt
 from ibi_tools._process import run, say
 from ibi_tools.errors import BuildError
 

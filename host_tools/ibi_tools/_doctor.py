@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Literal
 
 from ibi_tools import _boot_drive, _discovery, _paths, _system
 from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._profiles import all_boards
 from ibi_tools._text import printable
-from ibi_tools.boards import all_boards
 from ibi_tools.errors import IbiError, InputError, LinkError
 from ibi_tools.port import Port, _no_permission
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from ibi_tools import _files, _registry
 from ibi_tools._ledger import Ledger, Secrets
-from ibi_tools._paths import state_dir
+from ibi_tools._paths import AnyPath, state_dir
 from ibi_tools._registry import Registry, UnusableError
 from ibi_tools.errors import InputError
 from ibi_tools.trust import Trust, _read
 
 
 class Folder:
-    def __init__(self, path: Path, state: str | os.PathLike[str] | None) -> None:
+    def __init__(self, path: Path, state: AnyPath | None) -> None:
         self.path = path
         self.master = path / "master.json"
         self.registry = path / "registry.sqlite"

@@ -6,11 +6,12 @@ from typing import Literal
 
 from ibi_tools import _payload
 from ibi_tools._board_files import BoardFiles
-from ibi_tools._layout import EXTRAS, MODULES, NATIVE, SLOTS, SWITCH_FILE, Switch, stub
+from ibi_tools._cache import Files
+from ibi_tools._layout import EXTRAS, MODULES, SLOTS, SWITCH_FILE, Switch, stub
+from ibi_tools._native import NATIVE
 from ibi_tools._process import say
 from ibi_tools._repl import BoardError, Repl
 from ibi_tools._self_test import self_test
-from ibi_tools._stage import Files
 from ibi_tools._survey import BUILT_IN, survey
 from ibi_tools.errors import InputError, LinkError
 from lib_ibi import _release

@@ -7,9 +7,10 @@ switch file names, so that renaming one file replaces all the code at once.
 import re
 from dataclasses import dataclass
 
-NATIVE = "ristretto255"
+from ibi_tools._native import NATIVE, OPTIONAL
+
 MODULES = (NATIVE, "lib_ibi", "ibi_agent")
-EXTRAS = ("esem", "pairing")  # native too, and installed only for a key that needs them
+EXTRAS = tuple(OPTIONAL)  # native too, and installed only for a key that needs them
 SLOTS = ("ibi-a", "ibi-b")
 SWITCH_FILE = "_ibi.py"
 MARK = b"# Written by `ibi provision`."

@@ -1,6 +1,5 @@
 """The key centre's rules for serials and revocations, on a registry in memory."""
 
-import functools
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -22,8 +21,8 @@ class Secrets:
     ) -> None:
         self.scheme, self.seed, self.extras = scheme, seed, extras or {}
         self.signer = _Signer(scheme, seed)
+        self.mpk = self.signer.mpk_of
         self.registry_key = bytes(group.h32(b"registry key", seed, bytes((scheme.tag,))))
-        self.mpk = functools.cache(lambda scheme: scheme.setup(seed))
 
     def key(self, row: Row) -> Key:
         return self.enrolled(self._extract(self.scheme, row.identity), self.extras)

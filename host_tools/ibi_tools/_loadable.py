@@ -7,8 +7,7 @@ from pathlib import Path
 from ibi_tools import _micropython, _system
 from ibi_tools._architectures import ARCHITECTURES
 from ibi_tools._cache import Input, cached
-from ibi_tools._layout import NATIVE
-from ibi_tools._native import MODULE, OPTIONAL, check_module, module_words
+from ibi_tools._native import MODULE, NATIVE, OPTIONAL, module_words
 from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools._process import output, run
 from ibi_tools.errors import InputError
@@ -18,7 +17,6 @@ _LINKER = Path(__file__).with_name("_mpy_ld.py")
 
 def build_module(architecture: str, *, small: bool = False, module: str = NATIVE) -> Path:
     """MODULE.mpy for one of MicroPython's architectures. `small` trades speed for memory."""
-    check_module(module, small=small)
     name, source = f"{module}.mpy", NATIVE_MODULES / module
     target = ARCHITECTURES.get(architecture.lower())
     if not target:

@@ -18,6 +18,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ibi_tools._process import Command, process_group
+from ibi_tools._text import printable
 from ibi_tools.errors import LinkError
 
 _BOOT_SECONDS = 120
@@ -133,7 +134,7 @@ class Machine:
             self._log.clear()
             self._booted.set()
         else:
-            self._log.append("".join(c if c.isprintable() else "?" for c in line))
+            self._log.append(printable(line))
 
     def _to_host(self, data: bytes) -> None:
         deadline = time.monotonic() + _STALL_SECONDS

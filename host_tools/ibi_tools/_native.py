@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ibi_tools._cache import cached
-from ibi_tools._layout import NATIVE
 from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools._process import run
 from ibi_tools.errors import InputError
 
+NATIVE = "ristretto255"
 MODULE = NATIVE_MODULES / NATIVE
 
 Word = str | Path

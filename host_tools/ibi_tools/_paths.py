@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+AnyPath = str | os.PathLike[str]
+
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel carries these folders as package data; a checkout has them at its top.
 _DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
@@ -24,3 +26,8 @@ def cache_dir() -> Path:
 def state_dir() -> Path:
     """The folder for what must be remembered between runs; IBI_STATE overrides it."""
     return Path(os.environ.get("IBI_STATE") or platformdirs.user_state_dir("ibi")).resolve()
+
+
+def program(name: str) -> str:
+    """The text of a program that is sent to a board, such as "installer/survey"."""
+    return (FIRMWARE / f"{name}.py").read_text(encoding="utf-8")

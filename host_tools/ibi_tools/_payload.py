@@ -7,16 +7,14 @@ from pathlib import Path
 
 from ibi_tools import _micropython, _paths
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools._cache import cached, read_tree
-from ibi_tools._layout import NATIVE
+from ibi_tools._cache import Files, cached, read_tree, write_tree
 from ibi_tools._loadable import build_module
-from ibi_tools._native import OPTIONAL
+from ibi_tools._native import NATIVE, OPTIONAL, check_module
 from ibi_tools._process import output, say
-from ibi_tools._stage import Files, board_packages
+from ibi_tools._stage import board_packages
 from ibi_tools.errors import BuildError
 
 MPY_VERSION, MPY_SUBVERSION = 6, 3
-MODULE = "ristretto255.mpy"
 
 _BYTECODE = "bytecode"
 
@@ -26,13 +24,20 @@ def payload(architecture: str, *, small: bool = False) -> Files:
     return {**native(architecture, small=small), **bytecode()}
 
 
+def module_file(architecture: str, *, small: bool = False, module: str = NATIVE) -> Path:
+    """The wheel's own .mpy where there is one, and otherwise a built one."""
+    check_module(module, small=small)
+    name = architecture.lower()
+    prebuilt = _paths.PREBUILT / folder_name(name, small=small) / f"{module}.mpy"
+    if name in ARCHITECTURES and prebuilt.is_file():
+        return prebuilt
+    return build_module(architecture, small=small, module=module)
+
+
 def native(architecture: str, *, small: bool = False, module: str = NATIVE) -> Files:
     """One native module's .mpy alone."""
-    name = f"{module}.mpy"
-    path = _paths.PREBUILT / folder_name(architecture, small=small) / name
-    if not path.is_file():
-        path = build_module(architecture, small=small, module=module)
-    return {name: path.read_bytes()}
+    path = module_file(architecture, small=small, module=module)
+    return {path.name: path.read_bytes()}
 
 
 def bytecode() -> Files:
@@ -79,9 +84,3 @@ def write_prebuilt(folder: Path) -> None:
             write_tree(folder / folder_name(name, small=small), native(name, small=small))
         for module in OPTIONAL:
             write_tree(folder / folder_name(name), native(name, module=module))
-
-
-def write_tree(folder: Path, files: Files) -> None:
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)

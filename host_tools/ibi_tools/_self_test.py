@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from ibi_tools._layout import NATIVE, SWITCH_FILE
+from ibi_tools._layout import SWITCH_FILE
+from ibi_tools._native import NATIVE
+from ibi_tools._paths import program
 from ibi_tools._repl import BoardError, Repl
-from ibi_tools._survey import BUILT_IN, FORGET, Survey, program
+from ibi_tools._survey import BUILT_IN, FORGET, Survey
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 from lib_ibi import _group, _release
@@ -38,20 +40,22 @@ def self_test(
     try:
         _require(repl, board, NATIVE, f"import {NATIVE}", f"{NATIVE}.INTERFACE", _group._INTERFACE)
         _require(repl, board, "lib_ibi", _RELEASE, "RELEASE", _release.RELEASE)
-        code = (
-            f"import ibi_agent._provision\n{program('self_test')}\nprint('answer=' + self_test())"
-        )
-        if repl.facts(code, "answer")["answer"] != ANSWER:
+        repl.run("import ibi_agent._provision")
+        if _answer(repl, "self_test") != ANSWER:
             raise _failed(board, "a wrong answer")
         for name in extras:
-            code = f"{program(f'self_test_{name}')}\nprint('answer=' + self_test())"
-            if repl.facts(code, "answer")["answer"] != EXTRA_ANSWERS[name]:
+            if _answer(repl, f"self_test_{name}") != EXTRA_ANSWERS[name]:
                 raise _failed(board, f"a wrong answer from {name}")
         repl.run("reserve = self_test = None\ngc.collect()")
     except BoardError as error:
         if error.out_of_memory:
             raise
         raise _failed(board, error.exception) from None
+
+
+def _answer(repl: Repl, name: str) -> str:
+    code = program(f"installer/{name}") + "\nprint('answer=' + self_test())"
+    return repl.facts(code, "answer")["answer"]
 
 
 def _require(repl: Repl, board: Survey, module: str, code: str, name: str, least: object) -> None:

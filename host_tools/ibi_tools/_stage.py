@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ibi_tools import _paths
-from ibi_tools._cache import digest, read_tree
-from ibi_tools.boards import Board
+from ibi_tools._cache import Files, digest, read_tree, write_tree
+from ibi_tools._profiles import Board
 from ibi_tools.errors import BuildError
-
-Files = dict[str, bytes]
 
 _HOST_ONLY = "_sodium.py", "_arkworks.py"
 
@@ -97,8 +95,6 @@ def _replace(folder: Path, files: Files) -> bool:
         return False
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
+    write_tree(folder, files)
     record.write_text(_key(files))
     return True

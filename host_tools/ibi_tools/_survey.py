@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ibi_tools import _paths
 from ibi_tools._layout import EXTRAS, MARK, MODULES, Switch
+from ibi_tools._paths import program
 from ibi_tools._payload import MPY_SUBVERSION, MPY_VERSION
 from ibi_tools._repl import Repl, garbled, too_old
 from ibi_tools._text import printable
@@ -101,7 +101,7 @@ def survey(repl: Repl, port: str) -> Survey:
         )
     if tuple(map(int, said["version"].split("."))) < _OLDEST:
         raise too_old(port, f"MicroPython {said['version']}")
-    code = f"{FORGET}{program('survey')}\nsurvey({MODULES + EXTRAS!r}, {MARK!r})"
+    code = f"{FORGET}{program('installer/survey')}\nsurvey({MODULES + EXTRAS!r}, {MARK!r})"
     found = repl.facts(code, "lib", *MODULES, *EXTRAS)
     try:
         switch = Switch.parse(bytes.fromhex(found.get("switch", "")))
@@ -121,8 +121,3 @@ def chip_id(repl: Repl) -> str:
     if not re.fullmatch(r"([0-9a-f]{2}){0,128}", first):
         raise garbled()
     return first
-
-
-def program(name: str) -> str:
-    """The text of one of firmware/installer's programs."""
-    return (_paths.FIRMWARE / "installer" / f"{name}.py").read_text(encoding="utf-8")

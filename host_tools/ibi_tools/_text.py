@@ -68,3 +68,8 @@ def from_seconds(seconds: int) -> datetime | None:
 
 def iso(moment: datetime | None) -> str | None:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+def has_passed(expires: datetime | None) -> bool:
+    """An expiry is the last valid second."""
+    return expires is not None and datetime.now(UTC).replace(microsecond=0) > expires

@@ -11,6 +11,7 @@ from pathlib import Path
 from ibi_tools._fields import checked_name
 from ibi_tools._files import sync_folder
 from ibi_tools._ledger import Ledger, Secrets
+from ibi_tools._paths import AnyPath
 from ibi_tools._registry import Row
 from ibi_tools._text import from_seconds, iso, printable, to_seconds
 from ibi_tools.devices import Device, ListError
@@ -32,12 +33,12 @@ class Batch:
     new: int
 
 
-def key_path(folder: str | os.PathLike[str], name: str) -> Path:
+def key_path(folder: AnyPath, name: str) -> Path:
     """Where a batch puts a name's key. No two names share a file, on any filesystem."""
     return Path(folder, _file_name(checked_name(name)))
 
 
-def load_key(folder: str | os.PathLike[str], name: str) -> Key:
+def load_key(folder: AnyPath, name: str) -> Key:
     """A name's key from a batch's folder."""
     path = key_path(folder, name)
     if not os.path.lexists(path):
@@ -56,7 +57,7 @@ def load_key(folder: str | os.PathLike[str], name: str) -> Key:
 def issue_batch(
     centre: KeyCentre,
     devices: Sequence[Device],
-    out: str | os.PathLike[str],
+    out: AnyPath,
     *,
     renew: bool = False,
     progress: Callable[[int], None] | None = None,

@@ -5,14 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ibi_tools import _loadable, _micropython, _paths, _payload
-from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools import _micropython, _payload
 from ibi_tools._cache import cached, digest, workspace
-from ibi_tools._native import check_module
 from ibi_tools._process import Command, output, run
+from ibi_tools._profiles import Board, _Build, find_board
 from ibi_tools._stage import Sources, staged
 from ibi_tools._system import require
-from ibi_tools.boards import Board, _Build, find_board
 from ibi_tools.errors import InputError
 
 __all__ = ["build_firmware", "build_module"]
@@ -29,12 +27,7 @@ def build_module(architecture: str, *, small: bool = False, module: str = "ristr
     `small` trades speed for memory, in ristretto255 alone.
     A wheel's own file is used where there is one, so that no compiler is needed.
     """
-    check_module(module, small=small)
-    if architecture.lower() in ARCHITECTURES:
-        folder = _paths.PREBUILT / _payload.folder_name(architecture.lower(), small=small)
-        if (prebuilt := folder / f"{module}.mpy").is_file():
-            return prebuilt
-    return _loadable.build_module(architecture, small=small, module=module)
+    return _payload.module_file(architecture, small=small, module=module)
 
 
 def build_firmware(board: str, *, stock: bool = False) -> Path:

@@ -1,7 +1,6 @@
 """A list of devices: a CSV file with a `name` column and perhaps an `expires` column."""
 
 import functools
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from ibi_tools._dates import DateOrder, read_expiry
 from ibi_tools._fields import checked_name
+from ibi_tools._paths import AnyPath
 from ibi_tools._spreadsheet import SEPARATORS, read_table
 from ibi_tools._text import printable, to_seconds
 from ibi_tools.errors import InputError
@@ -40,7 +40,7 @@ class ListError(InputError):
 
 
 def read_devices(
-    path: str | os.PathLike[str],
+    path: AnyPath,
     *,
     date_order: DateOrder | None = None,
     encoding: str | None = None,

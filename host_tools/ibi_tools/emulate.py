@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ibi_tools import _rp2040js
 from ibi_tools._flash_state import open_state
+from ibi_tools._profiles import all_boards, find_board
 from ibi_tools._system import require
-from ibi_tools.boards import all_boards, find_board
 from ibi_tools.build import build_firmware
 from ibi_tools.errors import InputError
 

@@ -1,5 +1,7 @@
 """Expected failures. Each message names the cause and what to do, and holds no secret."""
 
+__all__ = ["BuildError", "IbiError", "InputError", "LinkError"]
+
 
 class IbiError(Exception):
     """A failure that the command line reports in one message."""

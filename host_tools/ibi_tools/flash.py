@@ -13,9 +13,9 @@ from ibi_tools._esp_image import EspImage
 from ibi_tools._files import read_limited
 from ibi_tools._flashing import Flashed, Job, chip_name
 from ibi_tools._link import deadline_after
+from ibi_tools._profiles import find_board
 from ibi_tools._uf2 import Uf2
 from ibi_tools._watch import Watcher, wait_for
-from ibi_tools.boards import find_board
 from ibi_tools.errors import IbiError, InputError
 
 __all__ = ["Flashed", "Flasher"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ibi_tools import _files
 from ibi_tools._fields import expiry_field, scheme_field
+from ibi_tools._paths import AnyPath
 from ibi_tools._text import from_seconds, iso, to_seconds
 from lib_ibi import SCHEMES, Scheme, _extras, pack_identity, parse_identity
 
@@ -43,7 +44,7 @@ class Key:
         return from_seconds(parse_identity(self.identity)[2])
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Key":
+    def load(cls, path: AnyPath) -> "Key":
         """Read a key file, and check the key in it."""
         with _FORMAT.reading(Path(path)) as document:
             identity = pack_identity(
@@ -62,7 +63,7 @@ class Key:
     def _extras(self) -> dict[str, "Key"]:
         return {role: key for role in _ROLES if (key := getattr(self, role))}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: AnyPath) -> None:
         """Write a private file. One that holds anything but this key is never overwritten."""
         path = Path(path)
         _files.write_atomically(path, self._dump(), private=True, overwrite=self._is_in(path))

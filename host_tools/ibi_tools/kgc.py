@@ -16,6 +16,7 @@ from ibi_tools._files import write_atomically
 from ibi_tools._folder import Folder
 from ibi_tools._ledger import Ledger, Secrets, never_issued
 from ibi_tools._master import Passphrase
+from ibi_tools._paths import AnyPath
 from ibi_tools._restore import Restored
 from ibi_tools._text import from_seconds, printable, to_seconds
 from ibi_tools.errors import InputError
@@ -25,7 +26,6 @@ from lib_ibi import DEFAULT_SCHEME, SCHEMES
 
 __all__ = ["Issued", "KeyCentre", "Restored"]
 
-_Path = str | os.PathLike[str]
 _MAX_UNLISTED_SERIAL = 10_000  # later keys count on from it
 
 
@@ -48,10 +48,10 @@ class KeyCentre:
 
     def __init__(
         self,
-        folder: _Path,
+        folder: AnyPath,
         passphrase: Passphrase = None,
         *,
-        state: _Path | None = None,
+        state: AnyPath | None = None,
         sign: str | None = None,
         pairwise: bool = False,
     ) -> None:
@@ -71,11 +71,11 @@ class KeyCentre:
     @classmethod
     def create(
         cls,
-        folder: _Path,
+        folder: AnyPath,
         scheme: str = DEFAULT_SCHEME,
         *,
         passphrase: Passphrase,
-        state: _Path | None = None,
+        state: AnyPath | None = None,
     ) -> Self:
         """Make a new key centre, never over an old one. With None, the seed is not sealed."""
         if scheme not in SCHEMES:
@@ -92,13 +92,13 @@ class KeyCentre:
 
     @staticmethod
     def restore(
-        folder: _Path,
-        backup: _Path | None = None,
+        folder: AnyPath,
+        backup: AnyPath | None = None,
         *,
-        trust: Iterable[_Path] = (),
+        trust: Iterable[AnyPath] = (),
         passphrase: Passphrase = None,
         without_trust: bool = False,
-        state: _Path | None = None,
+        state: AnyPath | None = None,
     ) -> Restored:
         """Merge a backup, what the folder holds, and deployed trust files into the folder.
 
@@ -196,7 +196,7 @@ class KeyCentre:
         with self._changing():  # which shows that this seed is still the folder's
             write_atomically(self._files.master, master, private=True, overwrite=True)
 
-    def backup(self, path: _Path) -> None:
+    def backup(self, path: AnyPath) -> None:
         """Write the whole key centre, its seed sealed as it is now, to a new private file."""
         with self._changing() as ledger:
             data = _registry.dump(ledger.registry, _master.read(self._files.master))

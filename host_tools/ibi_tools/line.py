@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import functools
-import os
 import re
 import threading
 from collections.abc import Generator, Sequence
@@ -16,6 +15,7 @@ from ibi_tools._fields import checked_name
 from ibi_tools._journal import JobError, Journal, Result
 from ibi_tools._line_keys import CentreKeys, FolderKeys
 from ibi_tools._link import deadline_after
+from ibi_tools._paths import AnyPath
 from ibi_tools._repl import Repl
 from ibi_tools._survey import chip_id
 from ibi_tools._text import printable, to_seconds
@@ -29,7 +29,6 @@ from ibi_tools.provision import _agent_context, _held_identity, _holds, _other_k
 
 __all__ = ["Line", "Outcome", "Progress"]
 
-_Path = str | os.PathLike[str]
 _FIELD = "{unique_id}"
 _USABLE_ID = re.compile(r"(?!(..)\1*$)([0-9a-f]{2}){4,32}")  # not one byte over and over
 _MAIN_KEPT = "Its own main.py was kept: it answers only if that starts the agent."
@@ -72,9 +71,9 @@ class Line:
 
     def __init__(
         self,
-        job: _Path,
+        job: AnyPath,
         names: Sequence[Device] | str,
-        keys: KeyCentre | _Path,
+        keys: KeyCentre | AnyPath,
         *,
         expires: datetime | None = None,
         context: str | bytes | None = None,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ibi_tools import _files
 from ibi_tools._fields import checked_name
-from ibi_tools._paths import state_dir
+from ibi_tools._paths import AnyPath, state_dir
 from ibi_tools._text import printable, to_seconds
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
@@ -25,7 +25,7 @@ def open_channel(
     serial: int = 1,
     expires: datetime | None = None,
     *,
-    state: str | os.PathLike[str] | None = None,
+    state: AnyPath | None = None,
 ) -> pairwise.Channel:
     """To the holder of that name, serial and expiry, unless that key is revoked or has expired.
 

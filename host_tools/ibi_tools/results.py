@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ibi_tools import _files
+from ibi_tools._paths import AnyPath
 from ibi_tools._spreadsheet import write_csv
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 
 __all__ = ["compare", "load_result", "save_result"]
 
-_Path = str | os.PathLike[str]
 _FORMAT = _files.JsonFormat(
     "ibi-bench", 1, "benchmark result", 16 * 2**20, "Save one with `ibi bench --out FILE.json`."
 )
@@ -57,7 +57,7 @@ _RESULT = {
 }
 
 
-def load_result(path: _Path) -> dict[str, Any]:
+def load_result(path: AnyPath) -> dict[str, Any]:
     """What `bench` returned, from a JSON file."""
     with _FORMAT.reading(Path(path)) as result:
         _check(result, _RESULT)
@@ -73,7 +73,7 @@ def load_result(path: _Path) -> dict[str, Any]:
         return result
 
 
-def save_result(result: Mapping[str, Any], path: _Path) -> None:
+def save_result(result: Mapping[str, Any], path: AnyPath) -> None:
     """As JSON, or for a name that ends in .csv as one row for each operation."""
     path = _checked_destination(Path(path))
     is_csv = path.suffix.lower() == ".csv"

@@ -1,11 +1,11 @@
 """Replace a board's key with the next serial, and revoke the old one once the new is proved."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from ibi_tools._fields import checked_name, extra_scheme
-from ibi_tools._text import printable
+from ibi_tools._text import from_seconds, has_passed, printable, to_seconds
 from ibi_tools.errors import InputError
 from ibi_tools.keys import _ROLES, Key
 from ibi_tools.kgc import KeyCentre
@@ -38,7 +38,7 @@ def rotate(
     It stays enrolled for what it was.
     """
     name = checked_name(name)
-    if isinstance(expires, datetime) and expires.timestamp() < datetime.now(UTC).timestamp():
+    if isinstance(expires, datetime) and has_passed(from_seconds(to_seconds(expires))):
         raise InputError("The new key would have expired already. Give a later --expires.")
     trust = replace(Trust.load(centre.trust_path), expires=None)
     before = verify(port, trust, context=context, timeout=timeout, restart=True)

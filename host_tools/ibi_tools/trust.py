@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from ibi_tools import _files
 from ibi_tools._fields import expiry_field, scheme_field
+from ibi_tools._paths import AnyPath
 from ibi_tools._text import iso
 from lib_ibi import Scheme, frames
 from lib_ibi._group import group
@@ -51,7 +51,7 @@ class Trust:
         return serial in self.revoked.get(name, ())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Trust":
+    def load(cls, path: AnyPath) -> "Trust":
         """Read a trust file, and check its signature under the key that it names."""
         return cls._parse(Path(path), _FORMAT.read(Path(path)))
 
@@ -118,9 +118,10 @@ class _Signer:
         signing_seed = group.h32(b"trust key", seed, bytes((scheme.tag,)))
         self._public, self._secret = pysodium.crypto_sign_seed_keypair(bytes(signing_seed))
         self._scheme = scheme
-        self.mpk = scheme.setup(seed)
+        self.mpk_of = functools.cache(lambda scheme: scheme.setup(seed))
+        self.mpk = self.mpk_of(scheme)
         self.fingerprint = _fingerprint(scheme, self.mpk, self._public)
-        self._signatures = {name: variant.setup(seed).hex() for name, variant in VARIANTS.items()}
+        self._signatures = {name: self.mpk_of(each).hex() for name, each in VARIANTS.items()}
         for j in range(_HELPERS):
             public, _ = pysodium.crypto_sign_seed_keypair(_helper_key_seed(seed, j))
             self._signatures[f"helper_{j + 1}"] = public.hex()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ibi_tools._files import locked, write_atomically
-from ibi_tools._paths import state_dir
+from ibi_tools._paths import AnyPath, state_dir
 from ibi_tools._text import printable
 from ibi_tools.errors import InputError
 from ibi_tools.trust import Trust, _read
@@ -18,7 +18,6 @@ from lib_ibi import Scheme
 
 __all__ = ["TrustStore"]
 
-_Path = str | os.PathLike[str]
 _RETRY_SECONDS = 2
 
 
@@ -33,10 +32,10 @@ class TrustStore:
 
     def __init__(
         self,
-        paths: _Path | Iterable[_Path],
+        paths: AnyPath | Iterable[AnyPath],
         *,
         pins: str | Iterable[str] = (),
-        state: _Path | None = None,
+        state: AnyPath | None = None,
         on_error: Callable[[InputError], None] | None = None,
     ) -> None:
         several = [paths] if isinstance(paths, str | os.PathLike) else paths

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Literal
 
 from ibi_tools import _known
 from ibi_tools._judged import Judged
 from ibi_tools._link import Link, Refused
 from ibi_tools._repl import Repl
-from ibi_tools._text import context_bytes, from_seconds, iso, normal, printable
+from ibi_tools._text import context_bytes, from_seconds, has_passed, iso, normal, printable
 from ibi_tools.errors import InputError, LinkError
 from ibi_tools.port import Port, PortLost
 from ibi_tools.trust import Trust
@@ -137,7 +137,7 @@ def _objection(
 ) -> tuple[Literal["revoked", "expired", "unexpected_name"], str] | None:
     if trust.is_revoked(name, serial):
         return "revoked", "Its key is revoked."
-    if _has_passed(expires):
+    if has_passed(expires):
         return "expired", f"Its key expired at {iso(expires)}."
     if expect is not None and name != normal(expect):
         return "unexpected_name", f'"{printable(expect)}" was expected.'
@@ -160,15 +160,11 @@ def _latest(known: list[Trust]) -> Trust | None:
                 "forged. Compare their fingerprints with the key centre's."
             )
         trust = other if other.sequence > trust.sequence else trust
-    if _has_passed(trust.expires):
+    if has_passed(trust.expires):
         raise InputError(
             f"The trust file expired at {iso(trust.expires)}. Get a new one from the key centre."
         )
     return trust
-
-
-def _has_passed(expires: datetime | None) -> bool:
-    return expires is not None and datetime.now(UTC).replace(microsecond=0) > expires
 
 
 def _run(ask: _Ask, verifier: Verifier, attempts: int = _ATTEMPTS) -> tuple[bytes, ...]:

@@ -59,12 +59,9 @@ FUNCTIONS(DEFINE)
 
 #if MICROPY_ENABLE_DYNRUNTIME
 
-mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
-    (void)n_args, (void)n_kw, (void)args;
-    MP_DYNRUNTIME_INIT_ENTRY
+R255_INLINE void publish_all(void) {
     FUNCTIONS(PUBLISH)
     publish(MP_QSTR_INTERFACE, MP_OBJ_NEW_SMALL_INT(INTERFACE));
-    MP_DYNRUNTIME_INIT_EXIT
 }
 
 #else

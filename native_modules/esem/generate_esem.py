@@ -7,7 +7,6 @@ A kernel runs the rounds of BLAKE2s or ChaCha20, and saves no register: see kern
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from math import isqrt
 from pathlib import Path
 from typing import ClassVar
 
@@ -16,6 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "ristretto255"))
 
 from generators import arm  # noqa: E402
 from generators.assembly import HEADER, Listing, kernels_file  # noqa: E402
+from generators.integers import braces, prime_roots  # noqa: E402
 
 # RFC 7693's SIGMA, a hexadecimal digit for each word of the message.
 _SCHEDULE = [
@@ -220,10 +220,7 @@ def _kernels(core: type[_Rounds], unrolled: int) -> str:
 
 
 def _tables() -> str:
-    def braces(items: Sequence[object]) -> str:
-        return f"{{{', '.join(map(str, items))}}}"
-
-    iv = [hex(isqrt(prime << 64) % 2**32) for prime in (2, 3, 5, 7, 11, 13, 17, 19)]
+    iv = prime_roots(2, 8, 32)
     return (
         f'{HEADER}#include "blake2s.h"\n'
         f"const blake2s_state esem_blake2s_iv = {{{braces(iv)}}};\n"

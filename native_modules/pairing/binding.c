@@ -79,12 +79,8 @@ static mp_obj_t py_decode(ARGUMENTS) {
     mp_obj_t result;
     uint32_t group = point_group(args[0]);
     pairing_point *r = new_result(&result, sizeof *r);
-    pairing_workspace *work = borrow();
     r255_span data = span(args[1]);
-    bool valid =
-        data.size == pairing_encoded_size(group) && pairing_decode(r, group, data.data, work);
-    give_back(work, result);
-    if (!valid) {
+    if (data.size != pairing_encoded_size(group) || !pairing_decode(r, group, data.data)) {
         r255_wipe(r, sizeof *r);
         mp_raise_ValueError(MP_ERROR_TEXT("not a point of this group"));
     }
@@ -152,10 +148,11 @@ static mp_obj_t py_mult(ARGUMENTS) {
 static mp_obj_t py_in_subgroup(ARGUMENTS) {
     uint32_t group;
     const void *a = element(args[0], POINT | VALUE, &group);
+    if (!is_value(group)) {
+        return mp_obj_new_bool(pairing_in_subgroup(a));
+    }
     pairing_workspace *work = borrow();
-    bool member =
-        is_value(group) ? pairing_value_in_subgroup(a, work) : pairing_in_subgroup(a, work);
-    return give_back(work, mp_obj_new_bool(member));
+    return give_back(work, mp_obj_new_bool(pairing_value_in_subgroup(a, work)));
 }
 
 static R255_NOINLINE mp_obj_t product(const mp_obj_t *args, bool whole) {
@@ -238,13 +235,10 @@ FUNCTIONS(DEFINE)
 
 #if MICROPY_ENABLE_DYNRUNTIME
 
-mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
-    (void)n_args, (void)n_kw, (void)args;
-    MP_DYNRUNTIME_INIT_ENTRY
+R255_INLINE void publish_all(void) {
     FUNCTIONS(PUBLISH)
 #define PUBLISH_NUMBER(name, value) publish(name, MP_OBJ_NEW_SMALL_INT(value));
     NUMBERS(PUBLISH_NUMBER)
-    MP_DYNRUNTIME_INIT_EXIT
 }
 
 #else

@@ -250,16 +250,13 @@ FUNCTIONS(DEFINE)
 
 #if MICROPY_ENABLE_DYNRUNTIME
 
-mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
-    (void)n_args, (void)n_kw, (void)args;
-    MP_DYNRUNTIME_INIT_ENTRY
+R255_INLINE void publish_all(void) {
     FUNCTIONS(PUBLISH)
     publish(MP_QSTR_INTERFACE, MP_OBJ_NEW_SMALL_INT(INTERFACE));
     publish(MP_QSTR_BACKEND, mp_obj_new_str(R255_BACKEND, sizeof R255_BACKEND - 1));
     publish(MP_QSTR_G, mp_obj_new_bytes(r255_generators[0], 32));
     publish(MP_QSTR_H, mp_obj_new_bytes(r255_generators[1], 32));
     publish(MP_QSTR_J, mp_obj_new_bytes(r255_generators[2], 32));
-    MP_DYNRUNTIME_INIT_EXIT
 }
 
 #else

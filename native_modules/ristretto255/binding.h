@@ -81,6 +81,16 @@ static inline uint8_t *inside(mp_obj_t bytes) {
 static R255_NOINLINE void publish(qstr name, const void *object) {
     mp_store_global(name, MP_OBJ_FROM_PTR(object));
 }
+
+// Each binding defines it.
+R255_INLINE void publish_all(void);
+
+mp_obj_t mpy_init(mp_obj_fun_bc_t *self, size_t n_args, size_t n_kw, mp_obj_t *args) {
+    (void)n_args, (void)n_kw, (void)args;
+    MP_DYNRUNTIME_INIT_ENTRY
+    publish_all();
+    MP_DYNRUNTIME_INIT_EXIT
+}
 #endif
 
 #endif

@@ -1,6 +1,5 @@
 import csv
 import re
-from pathlib import Path
 
 import pytest
 
@@ -10,10 +9,11 @@ from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError
 from ibi_tools.port import Port
 from ibi_tools.results import load_result
+from support.checkout import ROOT
 from support.cli import ibi
 from support.desk import Centre, Desk, desk
 
-README = Path(__file__).resolve().parents[2] / "README.md"
+README = ROOT / "README.md"
 
 
 @pytest.mark.parametrize(

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ibi_tools._profiles import all_boards, find_board
 from ibi_tools._repl import Repl
 from ibi_tools.bench import _target
 from ibi_tools.bench._counters import COUNTERS, MICROSECONDS
 from ibi_tools.bench._operation import Operation
 from ibi_tools.bench._operations import OPERATIONS
 from ibi_tools.bench._timing import Timer
-from ibi_tools.boards import all_boards, find_board
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import LinkError
 from ibi_tools.port import Port

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ibi_tools.cli.bench import _setting
+from ibi_tools._cli.bench import _setting
 from ibi_tools.errors import InputError
 from ibi_tools.results import compare, load_result, save_result
 from support.cli import ibi

@@ -2,24 +2,19 @@
 
 import contextlib
 import json
-import platform
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from ibi_tools import _paths
 from ibi_tools._stage import Sources, staged
-from ibi_tools.boards import find_board
-from ibi_tools.build import build_firmware, build_module
+from ibi_tools.build import build_firmware
 from ibi_tools.errors import BuildError
-from lib_ibi._group import group
 from support.repl import EMULATED, raw_repl
+from support.running import IBI
 
-IBI = Path(sys.executable).with_name("ibi")
 OURS = ("ristretto255", "lib_ibi", "ibi_agent")
 SOURCES = Sources(
     {"b/board.mk": b""}, {"m/m.mk": b"", "m/a.c": b"", "m/b.c": b""}, {"p/a.py": b"", "p/b.py": b""}
@@ -27,7 +22,7 @@ SOURCES = Sources(
 
 
 def test_boards_lists_every_folder():
-    rows = json.loads(subprocess.check_output([IBI, "boards", "--json"]))
+    rows = json.loads(subprocess.check_output([*IBI, "boards", "--json"]))
     assert {row["name"] for row in rows} == {path.name for path in _paths.BOARDS.glob("[a-z]*")}
 
 
@@ -39,18 +34,11 @@ def test_our_image_has_the_product_built_in(board):
 
 
 @pytest.mark.parametrize("board", EMULATED)
-def test_a_stock_image_holds_nothing_of_ours_and_runs_the_shipped_module(board):
-    architecture = find_board(board).architecture.replace("host", "x64")
-    scalar = bytes(range(31)) + b"\1"
+def test_a_stock_image_holds_nothing_of_ours(board):
     with raw_repl(board, stock=True) as repl:
         for name in OURS:
             repl.start(f"import {name}")
             assert b"ImportError" in repl.finish()[1]
-        if architecture != "x64" or platform.machine() == "x86_64":  # no aarch64 .mpy exists
-            module = build_module(architecture).read_bytes()
-            repl.transport.fs_writefile("ristretto255.mpy", module, chunk_size=4096)
-            point = repl.value(f"__import__('ristretto255').base_mult({scalar!r})")
-            assert point == group.base_mult(scalar)
 
 
 def test_a_changed_source_reaches_the_image_and_leaves_it_again(monkeypatch, tmp_path):

@@ -4,16 +4,15 @@ import contextlib
 import os
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 import pytest
 
+from ibi_tools._watch import wait_for
 from ibi_tools.errors import LinkError
-from support.repl import EMULATED, Repl, raw_repl
-
-IBI = Path(sys.executable).with_name("ibi")
+from support.repl import EMULATED, PATIENCE, Repl, raw_repl
+from support.running import IBI
 
 
 def processes_under(folder):
@@ -27,7 +26,7 @@ def processes_under(folder):
 
 
 def eventually(condition):
-    return any(condition() or time.sleep(0.05) for _ in range(1200))
+    return wait_for(condition, PATIENCE)
 
 
 def cpu_seconds(process):
@@ -38,7 +37,7 @@ def cpu_seconds(process):
 @contextlib.contextmanager
 def command_line(board, folder):
     env = {**os.environ, "TMPDIR": str(folder)}
-    with subprocess.Popen([IBI, "emulate", board], stdout=subprocess.PIPE, env=env) as ibi:
+    with subprocess.Popen([*IBI, "emulate", board], stdout=subprocess.PIPE, env=env) as ibi:
         try:
             label, port = ibi.stdout.readline().decode().split()
             assert label == "port:"
@@ -97,6 +96,6 @@ def test_a_board_goes_on_when_nobody_reads_its_output(tmp_path):
 
 
 def test_an_unknown_board_is_named_with_the_choices():
-    done = subprocess.run([IBI, "emulate", "../pico"], capture_output=True, text=True)
+    done = subprocess.run([*IBI, "emulate", "../pico"], capture_output=True, text=True)
     assert done.returncode == 2
     assert done.stderr.startswith("There is no board '../pico'. Choose one of: esp32, ")

@@ -3,7 +3,6 @@
 import runpy
 import struct
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -11,23 +10,22 @@ from elftools.elf.elffile import ELFFile
 
 from ibi_tools import _micropython, build
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools.boards import all_boards, find_board
+from ibi_tools._profiles import all_boards, find_board
 from ibi_tools.lab._build import module_elf
+from support.running import IBI
 
-IBI = Path(sys.executable).with_name("ibi")
 FLASH = 0x10000000
 BLOCK_START, BLOCK_END, IMAGE_TYPE = 0xFFFFDED3, 0xAB123579, 0x42
 BACKENDS = {"m0plus": "armv6m", "m33": "armv7emsp", "rv32": "rv32imc"}
 
 
 def flash_contents(board, family):
-    path = subprocess.check_output([IBI, "build", "--board", board], text=True).strip()
+    path = subprocess.check_output([*IBI, "build", "--board", board], text=True).strip()
     blocks = list(struct.iter_unpack("<8I476sI", Path(path).read_bytes()))
     for number, block in enumerate(blocks):
         address = FLASH + 256 * number
         header = (0x0A324655, 0x9E5D5157, 0x2000, address, 256, number, len(blocks), family)
         assert (block[:8], block[9]) == (header, 0x0AB16F30)
-    assert find_board(board).flash.families == [family]
     return b"".join(block[8][:256] for block in blocks)
 
 

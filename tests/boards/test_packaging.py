@@ -12,15 +12,14 @@ import pytest
 
 from ibi_tools import _dist, _paths, _payload
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools._layout import EXTRAS
+from ibi_tools._cache import write_tree
 from ibi_tools._native import OPTIONAL
 from ibi_tools.build import build_module
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError
 from ibi_tools.port import Port
+from support.checkout import ROOT
 from support.desk import Centre, Desk
-
-CHECKOUT = Path(__file__).parents[2]
 
 
 def install(requirement, folder):
@@ -67,7 +66,6 @@ def test_an_optional_module_has_a_mip_package_of_its_own_and_no_small_form(tmp_p
     assert json.loads(package.read_text())["urls"] == [["esem.mpy", "esem.mpy"]]
     built = build_module("armv6m", module="esem")
     assert package.with_name("esem.mpy").read_bytes() == built.read_bytes()
-    assert tuple(OPTIONAL) == EXTRAS
     with pytest.raises(InputError, match="without --small"):
         build_module("armv6m", small=True, module="esem")
     with pytest.raises(InputError, match="Choose one of: ristretto255, esem"):
@@ -75,7 +73,7 @@ def test_an_optional_module_has_a_mip_package_of_its_own_and_no_small_form(tmp_p
 
 
 def test_a_prebuilt_module_needs_no_compiler(monkeypatch, tmp_path):
-    _payload.write_tree(tmp_path, {"armv6m_6.3_small/ristretto255.mpy": b"prebuilt"})
+    write_tree(tmp_path, {"armv6m_6.3_small/ristretto255.mpy": b"prebuilt"})
     monkeypatch.setattr(_paths, "PREBUILT", tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert build_module("ARMV6M", small=True).read_bytes() == b"prebuilt"
@@ -95,8 +93,8 @@ def test_the_wheel_carries_every_architecture_and_the_sources(wheel):
         for name, contents in _payload.bytecode().items():
             assert (data / "mpy/bytecode" / name).read_bytes() == contents
         listing = ["git", "ls-files", "boards", "firmware", "native_modules"]
-        for name in subprocess.check_output(listing, cwd=CHECKOUT, text=True).split():
-            assert (data / name).read_bytes() == (CHECKOUT / name).read_bytes()
+        for name in subprocess.check_output(listing, cwd=ROOT, text=True).split():
+            assert (data / name).read_bytes() == (ROOT / name).read_bytes()
 
 
 @pytest.mark.slow
@@ -107,7 +105,7 @@ def test_the_demo_passes_from_the_wheel(from_wheel):
 
 @pytest.mark.slow
 def test_the_demo_passes_from_a_git_url_and_the_module_is_built_at_first_use(tmp_path):
-    ibi = install(f"git+{CHECKOUT.as_uri()}", tmp_path)
+    ibi = install(f"git+{ROOT.as_uri()}", tmp_path)
     document = json.loads(ibi("demo", "--json"))
     assert (document["accepted"], document["runtime"]) == (True, "micropython")
     built = Path(ibi("build", "--arch", "armv6m").strip())

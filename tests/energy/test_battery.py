@@ -1,13 +1,12 @@
 import json
-from pathlib import Path
 
 import pytest
 
 from ibi_tools.energy import battery, trace
 from ibi_tools.errors import InputError
 from support.cli import ibi
+from support.keys import DATA
 
-DATA = Path(__file__).parents[1] / "data"
 SAMPLE, SAVED = DATA / "ppk2-two-windows.csv", DATA / "v1/energy.json"
 ESEM, SCHNORRQ = 3.85e-3, 32.34e-3
 NODE = {"capacity_mah": 1000, "voltage": 3, "sleep_a": 1e-5, "interval_s": 100}

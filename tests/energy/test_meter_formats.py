@@ -145,7 +145,7 @@ def test_damaged_files_give_a_result_or_a_message(files, tmp_path, count):
 
 def test_without_numpy_battery_works_and_trace_says_what_to_install(files):
     def run(*arguments):
-        code = "import sys; sys.modules['numpy'] = None; from ibi_tools.cli import main; main()"
+        code = "import sys; sys.modules['numpy'] = None; from ibi_tools._cli import main; main()"
         command = [sys.executable, "-c", code, "energy", *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=False)
 

@@ -110,7 +110,7 @@ def test_a_long_trace_takes_little_memory_and_shows_progress(tmp_path, count):
         file.writelines(block.replace("@", str(i)) for i in range(windows // 25))
     # ru_maxrss would include the test's own memory, from before exec.
     code = (
-        "import atexit, shutil; from ibi_tools.cli import main; "
+        "import atexit, shutil; from ibi_tools._cli import main; "
         f"atexit.register(shutil.copy, '/proc/self/status', {str(tmp_path)!r}); main()"
     )
     options = ["--voltage", "3.3", "--marker", "D0", "--json"]

@@ -1,5 +1,3 @@
-import base64
-import binascii
 import random
 
 import pytest
@@ -8,7 +6,7 @@ from ibi_tools._repl import BoardError
 from lib_ibi import Verifier, frames
 from lib_ibi.frames import CHALLENGE, ERROR, HELLO, LOCK, REFUSED, REPLY
 from support.desk import desk
-from support.line import exchange, request
+from support.line import exchange, line_of, request
 
 REFERENCE = b"link-1\0\1"
 POLLING = """
@@ -63,9 +61,7 @@ def test_a_run_belongs_to_its_link_and_a_bad_challenge_ends_it(keyed):
 
 
 def test_another_version_is_told_ours(keyed):
-    body = bytes([2, HELLO]) + REFERENCE
-    text = base64.b64encode(body + binascii.crc32(body).to_bytes(4, "little"))
-    line = b"$:" + text.replace(b"C", b"-") + b"!\r\n"
+    line = line_of(bytes([2, HELLO]) + REFERENCE)
     assert exchange(keyed.port, line, REFERENCE) == (ERROR, frames.UNKNOWN_VERSION)
 
 

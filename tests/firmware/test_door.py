@@ -4,9 +4,11 @@ import contextlib
 import hashlib
 import time
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
+from ibi_tools import _link
 from ibi_tools._repl import BoardError
 from ibi_tools.act import _only_run_of, act
 from ibi_tools.errors import LinkError
@@ -235,10 +237,10 @@ def test_a_run_belongs_to_its_link_and_a_new_one_ends_it(rig):
     assert rig.did() == [OPENED]
 
 
-def test_an_expired_run_opens_nothing(board):
-    rig = Rig(board, timeout_ms=1000)
+def test_an_expired_run_opens_nothing(rig):
     response = rig.proof()
-    time.sleep(1.1)
+    assert rig.did() == []
+    rig.resume("import time\nassert door._run\ndoor._timeout_ms = 1\ntime.sleep_ms(5)")
     assert rig.send(RESPONSE, response) == (ERROR, REFUSED)
     assert rig.did() == []
 
@@ -499,7 +501,7 @@ def test_the_command_reports_in_words_json_and_exit_status(rig, command):
     assert rig.did() == [OPENED]
 
 
-def test_silence_is_status_3_and_says_whether_the_door_may_have_acted(command):
+def test_silence_is_status_3_and_says_whether_the_door_may_have_acted(command, monkeypatch):
     with far_end(lambda _: b"") as port:
         err = command(port, "--to", "door", "open", "--timeout", 0.1, status=3).err
     assert "has not acted" in err and "--restart" not in err
@@ -509,9 +511,18 @@ def test_silence_is_status_3_and_says_whether_the_door_may_have_acted(command):
         COMMIT: bytes(32),
         RESPONSE: (RESPONSE, b""),  # not a reply
     }
-    with far_end(answering(lambda kind, _: replies[kind])) as name, Port(name) as port:
+    late = [0]
+    monkeypatch.setattr(
+        _link, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + late[0])
+    )
+
+    def answer(kind, _):
+        late[0] = PATIENCE * (kind == RESPONSE)
+        return replies[kind]
+
+    with far_end(answering(answer)) as name, Port(name) as port:
         with pytest.raises(LinkError, match="may have acted"):
-            act(port, ALICE, "door", "open", timeout=2)
+            act(port, ALICE, "door", "open", timeout=PATIENCE)
 
 
 def test_a_key_has_one_open_run_on_a_host(command):

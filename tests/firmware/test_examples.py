@@ -1,14 +1,13 @@
 """The files in examples/, unchanged, as main.py of an emulated Pico."""
 
-from pathlib import Path
-
 import pytest
 
 from ibi_tools.act import act
+from support.checkout import ROOT
 from support.desk import Centre, desk
 from support.repl import PATIENCE
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 WATCH_PIN_15 = """
 import machine
 def watch(_, last=[0]):

@@ -1,7 +1,6 @@
 """The frame parser and the native binding, in MicroPython under ASan and UBSan."""
 
 import base64
-import binascii
 import hashlib
 from random import Random
 
@@ -10,6 +9,7 @@ import pytest
 from ibi_tools.errors import LinkError
 from lib_ibi import Rejected, frames, pack_identity
 from support.binding_cases import FUNCTIONS, PRELUDE, case
+from support.line import line_of
 from support.sanitized import sanitized_desk
 
 # The heap is filled, and then given back a block at a time until the call goes through.
@@ -103,11 +103,6 @@ def test_without_memory_a_call_raises_memory_error_and_then_gives_the_right_answ
         assert got in call.allowed, call
         starved |= {name} if refusals else set()
     assert starved >= FUNCTIONS.keys() - {"equal", "scalar_is_canonical", "point_is_valid"}
-
-
-def line_of(body):
-    text = base64.b64encode(body + binascii.crc32(body).to_bytes(4, "little"))
-    return b"$:" + text.replace(b"C", b"-") + b"!\r\n"
 
 
 def mangled_line(random):

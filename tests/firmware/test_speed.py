@@ -5,17 +5,17 @@ They hold the table in docs/firmware.md to what they measure; `-s` prints the fi
 
 import re
 import statistics
-from pathlib import Path
 
 import pytest
 
 from ibi_tools._repl import Repl
 from ibi_tools.keys import Key
 from lib_ibi import frames
+from support.checkout import ROOT
 from support.desk import desk
 from support.keys import ALL, Party, constant
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/firmware.md"
+PAGE = ROOT / "docs/firmware.md"
 TIMER = """
 import asyncio, gc, ibi_agent, lib_ibi, machine, sys, time
 def timed(work, *arguments):

@@ -1,12 +1,5 @@
 import pytest
 
-from support.desk import Centre
-
-
-@pytest.fixture
-def centre(tmp_path):
-    return Centre.new(tmp_path / "kgc")
-
 
 @pytest.fixture(autouse=True)
 def no_passphrase_from_outside(monkeypatch):

@@ -1,19 +1,11 @@
 import pytest
 
 import lib_ibi
-from ibi_tools.cli._options import DEFAULT_SCHEME
+from ibi_tools._cli._options import DEFAULT_SCHEME
 from ibi_tools.errors import BuildError
 from support.cli import ibi
 from support.keys import ALL
-from support.repl import EMULATED
-
-BACKENDS = {
-    "virtual": "portable",
-    "pico": "m0plus",
-    "qemu-m33": "m33",
-    "qemu-rv32": "rv32",
-    "qemu-xtensa": "xtensa",
-}
+from support.repl import EMULATED, TARGETS
 
 
 @pytest.mark.parametrize("scheme", ALL)
@@ -30,7 +22,7 @@ def test_the_demo_passes(board, scheme):
         "scheme": scheme,
         "reason": None,
         "runtime": "micropython",
-        "backend": BACKENDS[board],
+        "backend": TARGETS[board][1],
     }
     assert "Rejected (bad_proof)" in result.err
 

@@ -44,7 +44,7 @@ def test_a_missing_libsodium_is_a_problem_and_the_rest_is_still_checked():
     code = (
         "import ctypes.util, serial.tools.list_ports as ports\n"
         "ctypes.util.find_library, ports.comports = lambda _: None, list\n"
-        "from ibi_tools.cli import main\nmain()"
+        "from ibi_tools._cli import main\nmain()"
     )
     command = [sys.executable, "-c", code, "doctor", "--port", "loop://"]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -4,10 +4,9 @@ import pytest
 
 from ibi_tools.emulate import emulate
 from ibi_tools.port import Port
-from lib_ibi import frames
 from support.cli import ibi
 from support.desk import Centre, Desk
-from support.line import answering, far_end
+from support.line import answering, far_end, replaying
 from support.repl import PATIENCE
 
 
@@ -17,7 +16,8 @@ class Board:
 
     def provision(self, *options, name="pump-01", status=0):
         source = () if "--key" in options else ("--kgc", self.centre.folder, "--name", name)
-        return ibi("provision", "--port", self.port, *source, *options, status=status)
+        common = "--port", self.port, "--timeout", PATIENCE
+        return ibi("provision", *common, *source, *options, status=status)
 
     def verify(self, *options, status=0):
         common = "--port", self.port, "--trust", self.centre.trust_path, "--timeout", PATIENCE
@@ -80,11 +80,8 @@ def test_another_key_centres_key_is_rejected_unless_it_is_trusted_too(board, tmp
 def test_a_replayed_run_is_rejected(board, centre):
     board.provision()
     with Port(board.port) as port:
-        _, commit, _, response = Desk(port).verify(centre).messages
-    key = centre.issue("pump-01")
-    hello = frames.pack_hello(key.scheme, key.mpk, key.identity)
-    recording = {frames.HELLO: hello, frames.LOCK: commit, frames.CHALLENGE: response}
-    with far_end(answering(lambda kind, _: recording[kind])) as port:
+        overheard = Desk(port).verify(centre)
+    with far_end(answering(replaying(centre.issue("pump-01"), overheard))) as port:
         assert Board(port, centre).reason() == "bad_proof"
 
 

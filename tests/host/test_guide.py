@@ -10,10 +10,9 @@ from pathlib import Path
 
 from ibi_tools.emulate import emulate
 from ibi_tools.port import Port
+from support.checkout import ROOT
 from support.desk import Desk
 from support.running import started
-
-ROOT = Path(__file__).parents[2]
 
 
 def test_the_fleet_guide_runs_from_an_empty_folder(tmp_path):

@@ -20,7 +20,7 @@ import pytest
 import typer.main
 
 from ibi_tools import _master
-from ibi_tools.cli import app
+from ibi_tools._cli import app
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
 from ibi_tools.kgc import KeyCentre

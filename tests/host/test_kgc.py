@@ -15,8 +15,7 @@ from ibi_tools.keys import Key
 from ibi_tools.kgc import KeyCentre
 from support.cli import ibi
 from support.desk import Centre
-
-LATER = datetime(2099, 1, 1, tzinfo=UTC)
+from support.keys import LATER
 
 
 def contents(folder):

@@ -51,11 +51,9 @@ def chip(tmp_path_factory):
     """The state of a blank board that has this id."""
 
     def chip(unique_id):
-        state = tmp_path_factory.mktemp("chip") / "state"
-        with emulate("virtual", state=state):
-            pass
-        record = json.loads((state / "state.json").read_text())
-        (state / "state.json").write_text(json.dumps(record | {"unique_id": unique_id}))
+        state = tmp_path_factory.mktemp("chip")
+        record = {"version": 1, "board": "virtual", "unique_id": unique_id}
+        (state / "state.json").write_text(json.dumps(record))
         return state
 
     return chip
@@ -84,7 +82,7 @@ def write_list(folder, *names):
 
 
 def start(*arguments, before=""):
-    code = f"{before}\nfrom ibi_tools.cli import main\nmain()"
+    code = f"{before}\nfrom ibi_tools._cli import main\nmain()"
     command = [sys.executable, "-c", code, "provision", "--watch", "--json", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
@@ -110,7 +108,7 @@ def test_boards_get_a_lists_names_from_key_files_without_the_key_centre(tmp_path
     (centre.folder / "master.json").unlink()
     with emulate("virtual") as one, emulate("virtual", stock=True) as two:
         command = "provision", "--watch", "--keys", keys, "--list", names, *reading, "--json"
-        done = ibi(*command, "--port", one.port, "--port", two.port)
+        done = ibi(*command, "--port", one.port, "--port", two.port, "--timeout", PATIENCE)
         assert [proved_name(board.port, centre) for board in (one, two)] == ["pümpe", "007"]
     lines = [json.loads(line) for line in done.out.splitlines()]
     assert list(lines[0]) == ["time", "name", "chip_id", "result", "port", "message"]
@@ -131,7 +129,7 @@ def test_one_board_takes_its_key_from_a_batch(tmp_path, centre):
     with emulate("virtual") as board:
         command = "provision", "--port", board.port, "--keys", tmp_path / "keys", "--name"
         assert 'no key for "c"' in ibi(*command, "c", status=2).err
-        ibi(*command, "b")
+        ibi(*command, "b", "--timeout", PATIENCE)
         assert proved_name(board.port, centre) == "b"
 
 

@@ -10,7 +10,7 @@ from ibi_tools.port import Port
 from ibi_tools.verify import verify
 from lib_ibi import frames
 from support.desk import Centre, desk
-from support.line import answering, far_end, honest
+from support.line import answering, far_end, honest, replaying
 from support.repl import PATIENCE
 
 TALK = {
@@ -30,6 +30,7 @@ class Noisy:
     def __init__(self, port):
         self._port, self.name = port, port.name
         self._random, self._reader, self._held = random.Random(5), frames.Reader(), b""
+        self._splits = random.Random(6)  # apart, so that timing does not move the faults
         self.faults, self.bytes, self.said = collections.Counter(), 0, set()
 
     def read(self):
@@ -47,7 +48,7 @@ class Noisy:
             self._port.write(piece)
 
     def _split(self, data):
-        at = self._random.choice([1, 2, 7, 30, 250])
+        at = self._splits.choice([1, 2, 7, 30, 250])
         return data[:at], data[at:]
 
     def _garble(self, data):
@@ -107,10 +108,8 @@ def test_99_in_100_runs_succeed_and_no_nonce_is_answered_twice(scheme, tmp_path,
 def test_no_impostor_passes(centre, count):
     victim, own = centre.issue("pump-01"), centre.issue("pump-02")
     with far_end(answering(honest(victim))) as name, Port(name) as port:
-        _, commit, _, response = verify(port, centre.trust, timeout=PATIENCE).messages
-    hello = frames.pack_hello(victim.scheme, victim.mpk, victim.identity)
-    recording = {frames.HELLO: hello, frames.LOCK: commit, frames.CHALLENGE: response}
-    for impostor in (honest(own, claim=victim.identity), lambda kind, _: recording[kind]):
+        overheard = verify(port, centre.trust, timeout=PATIENCE)
+    for impostor in (honest(own, claim=victim.identity), replaying(victim, overheard)):
         with far_end(answering(impostor)) as name, Port(name) as port:
             seen = outcomes(Noisy(port), centre.trust, count(10, 500))
         assert seen["bad_proof"] and seen.keys() <= {"bad_proof", "no answer"}

@@ -187,7 +187,7 @@ for name in "fork killpg geteuid getuid getgid chown fchmod openpty ttyname sets
     delattr(os, name)
 del os.O_NOFOLLOW, os.O_DIRECTORY, os.O_CLOEXEC, signal.SIGKILL, signal.SIGHUP, signal.SIGALRM
 import ibi_tools._doctor, ibi_tools.flash
-from ibi_tools.cli import main
+from ibi_tools._cli import main
 main()
 """
 

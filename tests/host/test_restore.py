@@ -3,7 +3,6 @@
 import contextlib
 import shutil
 import sqlite3
-from datetime import UTC, datetime
 
 import pytest
 
@@ -13,8 +12,7 @@ from ibi_tools.kgc import KeyCentre
 from lib_ibi import pack_identity
 from support.cli import ibi
 from support.desk import Centre
-
-LATER = datetime(2099, 1, 1, tzinfo=UTC)
+from support.keys import LATER
 
 
 @pytest.fixture

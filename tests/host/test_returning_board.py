@@ -44,7 +44,7 @@ def test_the_second_visit_needs_one_product_of_each_kind_and_one_sum(centre, mon
     assert _judge(ask, trust) and calls == {_FIXED: 1, _VARIABLE: 1, _ADD: 1}
 
 
-def test_a_known_name_does_not_help_another_key(centre, tmp_path):
+def test_a_known_name_does_not_help_another_key(centre):
     key, other = centre.issue("a"), centre.issue("b")
     assert _judge(honest(key), centre.trust)
     assert _judge(honest(other, claim=key.identity), centre.trust).reason == "bad_proof"

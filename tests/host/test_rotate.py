@@ -1,14 +1,11 @@
-from datetime import UTC, datetime
-
 import pytest
 
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
 from support.cli import ibi
+from support.keys import LATER
 from support.repl import PATIENCE
-
-LATER = datetime(2099, 1, 1, tzinfo=UTC)
 
 
 def test_a_rotation_resumes_and_revokes_only_when_told(centre, tmp_path):

@@ -14,7 +14,7 @@ from ibi_tools.trust import Trust
 _MEASURED = """
 import atexit, sys
 atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
-from ibi_tools.cli import main
+from ibi_tools._cli import main
 main()
 """
 

@@ -1,9 +1,9 @@
 import asyncio
+import contextlib
 import random
 import signal
 import socket
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -17,6 +17,7 @@ from ibi_tools.serve import Server, _allow_descriptors
 from ibi_tools.trust_store import TrustStore
 from lib_ibi import frames
 from support import unix_port
+from support.checkout import ROOT
 from support.cli import ibi
 from support.desk import Centre, desk
 from support.line import answering, honest
@@ -116,19 +117,25 @@ def test_500_provers_at_once_each_get_the_right_verdict(centre, tmp_path):
     assert got == expected and len({outcome for outcome, _ in got.values()}) == 7
 
 
-def test_silence_a_flood_and_one_connection_too_many_are_cut_off(centre):
+def test_silence_is_cut_off(centre):
+    server = Server(centre.trust, ANY_PORT, timeout=0.2)
+    with events_of(server) as take, socket.create_connection(server.address, PATIENCE) as silent:
+        attend(silent, lambda _: b"")
+        assert "gave no answer within 0.2 s" in take("error").message
+
+
+def test_a_flood_and_one_connection_too_many_are_cut_off(centre):
     key = centre.issue("a")
-    server = Server(centre.trust, ANY_PORT, timeout=2, max_connections=1)
+    server = Server(centre.trust, ANY_PORT, timeout=PATIENCE, max_connections=1)
     with events_of(server) as take:
-        with socket.create_connection(server.address, PATIENCE) as silent:
-            assert silent.recv(4096)
+        with socket.create_connection(server.address, PATIENCE) as flood:
+            assert flood.recv(4096)
             with socket.create_connection(server.address, PATIENCE) as extra:
                 assert extra.recv(4096) == b"" and "turned away" in take("error").message
-            attend(silent, lambda _: b"")
-            assert "gave no answer within 2 s" in take("error").message
-        with socket.create_connection(server.address, PATIENCE) as flood:
             flood.sendall(b"x" * 70_000)
             assert "sent over 65,536 bytes" in take("error").message
+            with contextlib.suppress(ConnectionError):
+                attend(flood, lambda _: b"")  # until the server hangs up, which frees the place
         with socket.create_connection(server.address, PATIENCE) as line:
             attend(line, answering(honest(key)))
             assert take("verdict")
@@ -167,10 +174,9 @@ def test_a_callback_may_close_the_server(centre):
 
 
 def test_micropython_runs_its_agent_on_a_socket(centre, tmp_path):
-    if not (program := unix_port.installed()):
-        pytest.skip(f"{unix_port.PACKAGE} is not installed: `make test` needs micromamba for it")
+    program = unix_port.required()
     (folder := tmp_path / "board").mkdir()
-    page = (Path(__file__).parents[2] / "docs/verifier.md").read_text()
+    page = (ROOT / "docs/verifier.md").read_text()
     code = page.split("```python\n")[1].split("```")[0]
     server = Server(centre.trust, ANY_PORT, timeout=PATIENCE)
     with unix_port.unix_desk(program, folder) as board, events_of(server) as take:

@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,16 +10,16 @@ from ibi_tools.lab import _reference as ref
 from ibi_tools.lab import measure
 from ibi_tools.lab._machine import Fault
 from ibi_tools.lab._operations import OPERATIONS
+from support.cli import ibi
 
 
-def cycles(*arguments):
-    command = [Path(sys.executable).with_name("ibi"), "cycles", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+def cycles(*arguments, status=0):
+    return ibi("cycles", *arguments, status=status)
 
 
 def test_json_is_one_document_with_the_promised_keys():
     done = cycles("--core", "rv32", "--json", "--operation", "mul_add")
-    (figures,) = json.loads(done.stdout)["operations"].values()
+    (figures,) = done.json["operations"].values()
     assert figures["method"] == "instructions"
     assert figures["peer_cycles"] == figures["peers"]["libsodium"]["cycles"] > 0
     assert figures["cycles"] == sum(share["cycles"] for share in figures["profile"]) > 0
@@ -31,7 +28,7 @@ def test_json_is_one_document_with_the_promised_keys():
 
 
 def test_text_shows_the_profile_the_peers_and_that_it_is_a_model(reports):
-    text = cycles("--core", "m33", "--operation", "base_mult").stdout
+    text = cycles("--core", "m33", "--operation", "base_mult").out
     figures = reports.default["m33"]["operations"]["base_mult"]
     for expected in (f"{figures['cycles']:,}", f"{figures['peer_cycles']:,}", "not on silicon"):
         assert expected in text
@@ -40,17 +37,15 @@ def test_text_shows_the_profile_the_peers_and_that_it_is_a_model(reports):
 
 def test_small_build_has_smaller_tables_and_needs_no_peers(reports):
     done = cycles("--core", "m33", "--json", "--small", "--no-peers", "--operation", "base_mult")
-    small = json.loads(done.stdout)["operations"]["base_mult"]
+    small = done.json["operations"]["base_mult"]
     assert small["peer_cycles"] is None
     assert 0 < small["tables"] < reports.default["m33"]["operations"]["base_mult"]["tables"]
 
 
 @pytest.mark.parametrize("arguments", [("--core", "m4"), ("--core", "m33", "--operation", "x")])
 def test_unknown_name_gets_the_choices(arguments):
-    done = cycles(*arguments)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "Choose from" in done.stderr
-    assert "Traceback" not in done.stderr
+    done = cycles(*arguments, status=2)
+    assert "Choose from" in done.err and not done.out
 
 
 def test_wrong_result_gets_no_figure(monkeypatch):

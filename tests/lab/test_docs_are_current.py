@@ -1,11 +1,10 @@
 import re
-from pathlib import Path
 
 import pytest
 
 from ibi_tools.lab._tables import MARKED, refresh
+from support.checkout import ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 FIGURE = re.compile(r"\d[\d,.]*")
 
 

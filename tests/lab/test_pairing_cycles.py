@@ -2,14 +2,14 @@
 
 import hashlib
 import sys
-from pathlib import Path
 
 import pytest
 
 from ibi_tools.lab import _pairings, measure
 from ibi_tools.lab._tower import CURVES
+from support.checkout import ROOT
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/speed.md"
+PAGE = ROOT / "docs/speed.md"
 # blst's portable C, from a separately written implementation of the same prices, with GCC 12.2.
 BLST = {"m0plus": 546_000_000, "m33": 87_100_000}
 

@@ -1,8 +1,6 @@
 import pytest
 
-from ibi_tools.lab import _build, _peers
 from ibi_tools.lab._cores import CORES
-from ibi_tools.lab._measure import measure_library
 
 # libsodium 1.0.18's encoded fixed-base multiplication, from a separately written implementation of
 # the same prices, with GCC 12.2. Another compiler gives other code, hence the wider margin.
@@ -10,9 +8,8 @@ CALIBRATION = {"m0plus": 5_549_006, "m33": 643_899, "rv32": 876_981}
 
 
 @pytest.mark.parametrize("name", CORES)
-def test_model_agrees_with_an_independent_count_of_libsodium(name):
-    core = CORES[name]
-    elf = _peers.peer_elf("libsodium", core.architecture)
-    cycles = measure_library("libsodium", core, elf, ["base_mult"])["base_mult"]["cycles"]
-    margin = 0.03 if _build.compiler_version(core.architecture).startswith("12.2") else 0.25
+def test_model_agrees_with_an_independent_count_of_libsodium(name, reports):
+    report = reports.default[name]
+    margin = 0.03 if " 12.2" in report["compiler"] else 0.25
+    cycles = report["operations"]["base_mult"]["peer_cycles"]
     assert cycles == pytest.approx(CALIBRATION[name], rel=margin)

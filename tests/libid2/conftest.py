@@ -10,8 +10,7 @@ import pytest
 from ibi_tools import libid2
 from ibi_tools.libid2 import _exchange
 from lib_ibi._group import group
-
-L = 2**252 + 27742317777372353535851937790883648493
+from support.keys import L
 
 
 def _scalar(n):

@@ -1,10 +1,7 @@
 """Runs that libid2 itself made, replayed over TCP against each of our ends."""
 
 import base64
-import json
-import os
 import socket
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,18 +9,15 @@ import pytest
 from ibi_tools import libid2
 from ibi_tools.errors import InputError
 from ibi_tools.libid2 import _schemes
+from support.checkout import public_vectors
 
 _HEX = "mpk", "usk", "id", "key_id", "go_ahead", "commit", "challenge", "response", "verdict"
 
 
 @pytest.fixture
 def runs(scheme, tmp_path):
-    path = Path(__file__).resolve().parents[3] / "shared" / "vectors" / "libid2.json"
-    if not path.exists():
-        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        absent(f"the public vectors are not at {path}")
     runs = []
-    for number, fields in enumerate(json.loads(path.read_text())["schemes"][scheme]):
+    for number, fields in enumerate(public_vectors("libid2")["schemes"][scheme]):
         run = SimpleNamespace(**fields | {name: bytes.fromhex(fields[name]) for name in _HEX})
         public, run.key = tmp_path / f"{number}.public", tmp_path / f"{number}.key"
         public.write_bytes(base64.encodebytes(run.mpk))

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from ibi_tools._native import NATIVE
 from support import native
 
 
@@ -27,12 +28,12 @@ def pytest_generate_tests(metafunc):
 def start():
     """Starts each back end once, in whatever order the tests come."""
     with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda build: stack.enter_context(native.start(build)))
+        yield functools.cache(lambda *which: stack.enter_context(native.start(*which)))
 
 
 @pytest.fixture
-def backend(start, build):
-    running = start(build)
+def backend(start, build, request):
+    running = start(build, getattr(request.module, "UNDER_TEST", NATIVE))
     yield running
     if running.died:  # the failure is this test's alone
         start.cache_clear()

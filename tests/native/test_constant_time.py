@@ -19,7 +19,7 @@ PROVING_STACK, ANY_STACK = 2560, 4096
 
 def stated(name):
     """The stack that the binding makes sure of before a call."""
-    return int(re.search(rf"#define {name} (\d+)", (MODULE / "src" / "r255.h").read_text())[1])
+    return native.defined("ristretto255/src/r255.h", name)
 
 
 def control(function):
@@ -74,15 +74,10 @@ def test_the_check_catches_a_deliberate_leak(core, function, kind, random):
     assert list(leaks(machine, function, secret_arguments(control(function), random, 4))) == [kind]
 
 
-def under_valgrind(**options):
-    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
-    return native.serve(native.host_elf("-g", **options), "valgrind", *flags)
-
-
 # With no assembly to leave out, "portable" gives this machine the limbs of a 32-bit core.
 @pytest.mark.parametrize("options", [{}, {"small": True, "portable": True}], ids=str)
 def test_portable_code_passes_valgrind_with_secrets_undefined(options, random):
-    with under_valgrind(**options) as backend:
+    with native.under_valgrind(**options) as backend:
         for call in SECRET_CALLS.values():
             for arguments in secret_arguments(call, random, 2):
                 backend.call(call.function, *arguments)

@@ -1,13 +1,9 @@
 """The module esem below its binding: vectors, signatures, constant time and linking."""
 
-import contextlib
-import functools
 import hashlib
-import re
 
 import pytest
 
-from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools.lab._cores import CORES
 from ibi_tools.lab._machine import BUFFERS, STACK
 from ibi_tools.lab._recorder import Access
@@ -18,15 +14,10 @@ from support import native, operands
 from support.leaks import leaks
 from support.secret_calls import strings
 
+UNDER_TEST = "esem"
 TAGS = {"direct": DIRECT, "esem": ESEM, "esem2": ESEM2}
 # Around where the ending, and then the message, fills a block.
 BORDERS = [n + block for block in (0, 64, 128) for n in (0, 1, 2, 3, 32, 47, 48, 49, 52, 63)]
-
-
-@pytest.fixture(scope="module")
-def start():
-    with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda build: stack.enter_context(native.start(build, "esem")))
 
 
 def secrets(random, tag, total):
@@ -153,7 +144,6 @@ def test_a_key_from_l_up_is_refused_and_a_wiped_signer_gives_nothing(backend, ra
     assert out == bytes(48)
 
 
-@functools.cache
 def machine(core):
     return native.machine(core, module="esem")
 
@@ -203,8 +193,7 @@ def test_each_byte_of_the_message_is_read_once(core, random):
 
 @pytest.mark.parametrize("core", CORES)
 def test_stack_stays_within_what_the_binding_makes_sure_of(core, random):
-    header = (NATIVE_MODULES / "esem/src/esem.h").read_text()
-    stated = int(re.search(r"#define ESEM_STACK (\d+)", header)[1])
+    stated = native.defined("esem/src/esem.h", "ESEM_STACK")
     fast = native.machine(core, watch_data=False, module="esem")
     for tag in TAGS.values():
         state = room(fast, tag)
@@ -213,8 +202,7 @@ def test_stack_stays_within_what_the_binding_makes_sure_of(core, random):
 
 
 def test_valgrind_objects_to_esem2_alone(random):
-    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
-    with native.serve(native.host_elf("-g", module="esem"), "valgrind", *flags) as backend:
+    with native.under_valgrind(module="esem") as backend:
 
         def sign(tag):
             row = [native.Secret(part) for part in secrets(random, tag, 40)[-1]]

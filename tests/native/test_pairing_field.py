@@ -1,16 +1,16 @@
 """Each routine of the pairing module's fp.h and fp2.h, against Python's integers."""
 
-import contextlib
-import functools
 from itertools import product
 
 import pytest
 
+from ibi_tools.lab._tower import BLS12_381, BN254
 from support import native, operands
 from support.leaks import leaks
+from support.pairing_groups import X
 
-BN_X = -(2**62 + 2**55 + 1)
-BLS_X = -0xD201000000010000
+UNDER_TEST = "pairing"
+BN_X, BLS_X = X[BN254], X[BLS12_381]
 PRIMES = {
     "bls": (BLS_X - 1) ** 2 * (BLS_X**4 - BLS_X**2 + 1) // 3 + BLS_X,
     "bn254": 36 * BN_X**4 + 36 * BN_X**3 + 24 * BN_X**2 + 6 * BN_X + 1,
@@ -139,12 +139,6 @@ class Field:
             yield case
 
 
-@pytest.fixture(scope="module")
-def start():
-    with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda build: stack.enter_context(native.start(build, "pairing")))
-
-
 @pytest.fixture(params=PRIMES)
 def field(request):
     return Field(request.param)
@@ -204,9 +198,7 @@ def test_reduction_takes_structured_multipliers_and_results(backend, build, fiel
         assert out == field.encode([u % field.p], "p"), t
 
 
-@pytest.mark.parametrize(
-    "core", ["m33", *(pytest.param(core, marks=pytest.mark.slow) for core in ("m0plus", "rv32"))]
-)
+@pytest.mark.parametrize("core", native.MODELLED)
 def test_operands_steer_no_branch_and_no_address(core, field, random, count):
     machine = native.machine(core, module="pairing")
     for name, degrees, kinds, _, _ in field.routines():

@@ -2,10 +2,7 @@
 
 import functools
 import itertools
-import json
-import os
 import re
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -14,8 +11,10 @@ from py_ecc.bls import hash_to_curve as py_ecc_hash
 
 from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools.lab._cores import CORES
+from ibi_tools.lab._reference import encode as scalar
 from ibi_tools.lab._tower import POINT_SIZE, WORKSPACE_SIZE
 from support import native
+from support.checkout import public_vectors
 from support.leaks import leaks
 from support.pairing_groups import GROUPS, ONE, ZERO
 from support.secret_calls import strings
@@ -25,38 +24,19 @@ BLS = GROUPS[:2]
 R = BLS[0].r
 
 
-def slow(*values):
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
-
-
 def each(groups):
     return pytest.mark.parametrize("group", groups, ids=lambda group: group.name)
 
 
-class Unwatched:
-    """Watching a multiplication takes seconds; the constant-time tests below do that."""
-
-    def __init__(self, build):
-        self._machine = native.machine(build, False, "pairing")
-
-    def call(self, *arguments, misalign=0):
-        return self._machine.call(*arguments, misalign=misalign).result
-
-
-@pytest.fixture(
-    scope="module", params=["host", "m33", *slow("m0plus", "rv32", "xtensa", "host-portable")]
-)
+@pytest.fixture(scope="module", params=native.PAIRING_BUILDS)
 def target(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
 def backend(target):
-    if target in CORES:
-        yield Unwatched(target)
-    else:
-        with native.start(target, "pairing") as served:
-            yield served
+    with native.start(target, "pairing", watched=False) as running:
+        yield running
 
 
 @pytest.fixture
@@ -72,10 +52,6 @@ def some(count, target, random):
     return choose
 
 
-def scalar(n, size=32):
-    return n.to_bytes(size, "little")
-
-
 def fresh():
     return bytearray(b"\xee" * POINT_SIZE)
 
@@ -89,7 +65,7 @@ def with_workspace(backend, name, *arguments):
 
 def decode(backend, group, data):
     out = fresh()
-    valid = with_workspace(backend, "pairing_decode", out, group.tag, data)
+    valid = backend.call("pairing_decode", out, group.tag, data) & 0xFF
     assert valid == (group.unpack(out) is not None)
     return group.unpack(out)
 
@@ -160,7 +136,8 @@ def exceptional_scalars(group):
 
 def border_scalars(group, random, monkeypatch):
     """Those on either side of a step in one of the splitting's quotients."""
-    monkeypatch.syspath_prepend(MODULE)
+    for folder in MODULE, MODULE.with_name("ristretto255"):
+        monkeypatch.syspath_prepend(folder)
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     from pairing_generators import curves, lattices
 
@@ -205,13 +182,13 @@ def test_encodings_go_both_ways(backend, group, random, some):
 def test_only_the_subgroup_passes(backend, group, random, some):
     def passes(point):
         packed = group.pack(point, group.element(random))
-        return with_workspace(backend, "pairing_in_subgroup", packed)
+        return backend.call("pairing_in_subgroup", packed) & 0xFF
 
     x, y = group.multiple(random.randrange(group.r))
     assert passes((x, y)) and passes(None)
     # It has order r, on another curve.
     assert not passes((group.mul(x, (4, 0)), group.mul(y, (8, 0))))
-    assert not with_workspace(backend, "pairing_in_subgroup", group.pack(None, ZERO))
+    assert not backend.call("pairing_in_subgroup", group.pack(None, ZERO)) & 0xFF
     for point in some(outsiders(group), 6):
         assert not passes(point)
         assert decode(backend, group, group.encode(point)) is None
@@ -261,12 +238,7 @@ def test_decode_agrees_with_the_oracle_on_damaged_encodings(backend, group, rand
 
 @each(BLS)
 def test_hash_gives_rfc_9380s_vectors(backend, group, some):
-    name = f"rfc9380_bls12381_g{group.degree}_ro.json"
-    path = Path(__file__).resolve().parents[3] / "shared" / "vectors" / name
-    if not path.exists():
-        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        absent(f"the public vectors are not at {path}")
-    suite = json.loads(path.read_text())
+    suite = public_vectors(f"rfc9380_bls12381_g{group.degree}_ro")
     for vector in some(suite["vectors"], 5):
         parts = ([int(n, 16) for n in vector["P"][c].split(",")] for c in "xy")
         expected = tuple((*part, 0)[:2] for part in parts)
@@ -352,13 +324,13 @@ def secret_calls(group, random, total):
     tag, work = group.tag, lambda: bytearray(WORKSPACE_SIZE)
     messages = strings(70)(random, total)
     calls = {
-        "decode": [(fresh(), tag, data, work()) for data in good],
-        "decode/refused": [(fresh(), tag, data, work()) for data in bad[:total]],
+        "decode": [(fresh(), tag, data) for data in good],
+        "decode/refused": [(fresh(), tag, data) for data in bad[:total]],
         "encode": [(bytearray(group.size), p) for p in points],
         "add": [(fresh(), p, bytearray(q)) for p in points for q in points[:2]],
         "negate": [(fresh(), p) for p in points],
         "mult": [(fresh(), s, p, work()) for s, p in zip(scalars, points, strict=True)],
-        "in_subgroup": [(p, work()) for p in points],
+        "in_subgroup": [(p,) for p in points],
         "scalar_is_canonical": [(s, tag) for s in scalars],
     }
     if not group.is_bn:
@@ -387,21 +359,19 @@ def test_secrets_give_one_trace_and_leave_one_stack(core, group, random):
 
 
 @each(GROUPS)
-@pytest.mark.parametrize("core", ["m33", *slow("m0plus", "rv32")])
+@pytest.mark.parametrize("core", native.MODELLED)
 def test_secrets_take_one_path_and_leave_one_stack_within_its_bound(core, group, random, count):
     machine = native.machine(core, False, "pairing")
-    stated = re.search(r"#define PAIRING_STACK (\d+)", (MODULE / "src" / "pairing.h").read_text())
+    stated = native.defined("pairing/src/pairing.h", "PAIRING_STACK")
     for name, calls in secret_calls(group, random, count(2, 6)).items():
         first, *others = (machine.call(name.split("/")[0], *arguments) for arguments in calls)
-        assert first.stack <= int(stated[1]), name
+        assert first.stack <= stated, name
         same = [run.blocks == first.blocks and run.residue == first.residue for run in others]
         assert all(same), name
 
 
 def test_portable_code_passes_valgrind_with_secrets_undefined(random):
-    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
-    elf = native.host_elf("-g", portable=True, module="pairing")
-    with native.serve(elf, "valgrind", *flags) as backend:
+    with native.under_valgrind(portable=True, module="pairing") as backend:
         for group in GROUPS:
             wide, domain = random.randbytes(64), random.randbytes(20)
             secrets = [wide, domain, group.encode(group.multiple(3))]

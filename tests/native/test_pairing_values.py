@@ -1,10 +1,7 @@
 """The pairing and GT on every back end, against the oracles and plain integers."""
 
 import functools
-import json
-import os
 import re
-from pathlib import Path
 from random import Random
 
 import mclbn256 as mcl
@@ -14,12 +11,12 @@ import pytest
 from ibi_tools._paths import NATIVE_MODULES
 from ibi_tools.lab._tower import BLS12_381, BN254, CURVES, ONE, VALUE_SIZE, WORKSPACE_SIZE
 from support import native
+from support.checkout import public_vectors
 from support.leaks import leaks
+from support.pairing_groups import X
 
 ZERO = (0,) * 12
 HEADER = (NATIVE_MODULES / "pairing/src/pairing.h").read_text()
-X = {BN254: -(2**62 + 2**55 + 1), BLS12_381: -0xD201000000010000}
-MODELLED = ["m33", *(pytest.param(core, marks=pytest.mark.slow) for core in ("m0plus", "rv32"))]
 
 pytestmark = pytest.mark.parametrize("curve", CURVES, ids=lambda curve: curve.name)
 
@@ -129,33 +126,10 @@ class Values:
         return out
 
 
-class Unwatched:
-    """Watching a whole pairing's accesses takes seconds, and is left to the constant-time check."""
-
-    def __init__(self, build):
-        self._machine = native.machine(build, watch_data=False, module="pairing")
-
-    def call(self, name, *arguments):
-        return self._machine.call(name, *arguments).result
-
-
-@pytest.fixture(
-    scope="module",
-    params=[
-        "host",
-        "m33",
-        *(
-            pytest.param(build, marks=pytest.mark.slow)
-            for build in ("m0plus", "rv32", "xtensa", "host-portable")
-        ),
-    ],
-)
+@pytest.fixture(scope="module", params=native.PAIRING_BUILDS)
 def running(request):
-    if request.param in native.CORES:
-        yield request.param, Unwatched(request.param)
-    else:
-        with native.start(request.param, "pairing") as backend:
-            yield request.param, backend
+    with native.start(request.param, "pairing", watched=False) as backend:
+        yield request.param, backend
 
 
 @pytest.fixture
@@ -180,11 +154,7 @@ def test_generators_give_the_public_value(values, curve):
     ours = values.pair([curve.point((*p, 1)), curve.point((*q, 1, 0))])
     assert ours == generator(curve)
     if curve is BLS12_381:
-        path = Path(__file__).resolve().parents[3] / "shared/vectors/bls12381_pairing.json"
-        if not path.exists():
-            absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            absent(f"the public vector is not at {path}")
-        assert ours == curve.power([int(n, 16) for n in json.loads(path.read_text())["e"]], 3)
+        assert ours == curve.power([int(n, 16) for n in public_vectors("bls12381_pairing")["e"]], 3)
 
 
 def test_product_of_pairings_adds_the_logarithms(values, curve, random, cases):
@@ -258,7 +228,7 @@ def test_every_function_of_values_c_is_checked(curve, random):
     assert set(declared) == set(secret_calls(curve, random))
 
 
-@pytest.mark.parametrize("core", MODELLED)
+@pytest.mark.parametrize("core", native.MODELLED)
 def test_secrets_give_one_trace_and_leave_one_stack(core, curve, random, count):
     machine = native.machine(core, watch_data=False, module="pairing")
     for name, calls in secret_calls(curve, random).items():
@@ -273,10 +243,10 @@ def test_secrets_give_one_trace_of_data_addresses(core, curve, random):
         assert leaks(machine, f"pairing_{name}", calls[:2]) == {}, name
 
 
-@pytest.mark.parametrize("core", MODELLED)
+@pytest.mark.parametrize("core", native.MODELLED)
 def test_stack_stays_within_what_the_binding_checks(core, curve, random):
     machine = native.machine(core, watch_data=False, module="pairing")
-    stated = int(re.search(r"#define PAIRING_STACK (\d+)", HEADER)[1])
+    stated = native.defined("pairing/src/pairing.h", "PAIRING_STACK")
     for name, calls in secret_calls(curve, random).items():
         assert machine.call(f"pairing_{name}", *calls[0]).stack <= stated, name
 
@@ -284,9 +254,7 @@ def test_stack_stays_within_what_the_binding_checks(core, curve, random):
 @pytest.mark.slow
 @pytest.mark.parametrize("portable", [False, True])
 def test_c_back_end_passes_valgrind_with_secrets_undefined(portable, curve, random):
-    elf = native.host_elf("-g", portable=portable, module="pairing")
-    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
-    with native.serve(elf, "valgrind", *flags) as backend:
+    with native.under_valgrind(portable=portable, module="pairing") as backend:
         (points, log), out = random_pair(curve, random), bytearray(12 * curve.size)
         secrets = [*points, curve.value(generator(curve)), (3).to_bytes(32, "little")]
         arguments = curve.g1, [*map(native.Secret, secrets)], bytearray(WORKSPACE_SIZE)

@@ -3,13 +3,13 @@
 import pytest
 
 from ibi_tools import _self_test
+from ibi_tools._paths import program
 from ibi_tools._repl import BoardError
-from ibi_tools._survey import program
 from ibi_tools.act import act
-from ibi_tools.bench._timing import _program
 from ibi_tools.pairwise import open_channel
 from ibi_tools.rotate import rotate
 from support.bad_points import bad_points
+from support.checkout import slow
 from support.cli import ibi
 from support.desk import Centre, desk
 from support.repl import PATIENCE
@@ -32,10 +32,6 @@ def refusal(call):
 """
 
 
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.slow)
-
-
 @pytest.fixture
 def centre(tmp_path):
     return Centre(Centre.new(tmp_path / "kgc", "bls").folder, pairwise=True)
@@ -56,8 +52,8 @@ def talks_with(board, centre, peer, serial=1):
     [
         ("pico", True),
         ("qemu-m33", False),
-        slow("pico", False),
-        *(slow(name, True) for name in ("virtual", "qemu-m33", "qemu-rv32", "qemu-xtensa")),
+        *slow(("pico", False)),
+        *slow(*((name, True) for name in ("virtual", "qemu-m33", "qemu-rv32", "qemu-xtensa"))),
     ],
 )
 def test_both_protocols_run(centre, name, stock):
@@ -73,7 +69,7 @@ def test_both_protocols_run(centre, name, stock):
 def test_the_module_passes_its_self_test_within_5_kb_of_stack(name):
     with desk(name) as board:
         board.repl.enter()
-        board.repl.run(program("self_test_pairing") + _program("stack") + PAINTED)
+        board.repl.run(program("installer/self_test_pairing") + program("bench/stack") + PAINTED)
         answer, depth = board.value("painted()")
         print(f"\n{depth} bytes of stack, the interpreter's included")
         assert answer == _self_test.EXTRA_ANSWERS["pairing"] and 3000 < depth < 5120
@@ -147,7 +143,7 @@ def test_a_board_that_only_identifies_itself_loads_none_of_this(tmp_path):
             board.repl.run("import pairing")
 
 
-@pytest.mark.parametrize("board", ["virtual", slow("pico"), slow("qemu-m33")])
+@pytest.mark.parametrize("board", ["virtual", *slow("pico", "qemu-m33")])
 def test_the_demos(board):
     said = ibi("demo", "--board", board, "--pairwise", "--json").json
     assert said["agreed"] and said["accepted"] and said["runtime"] == "micropython"

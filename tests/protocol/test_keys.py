@@ -101,7 +101,7 @@ def test_the_host_group_refuses_what_libsodium_lets_through():
 def test_a_missing_libsodium_is_named_without_a_traceback(tmp_path):
     code = (
         "import ctypes.util; ctypes.util.find_library = lambda name: None\n"
-        "from ibi_tools.cli import main; main()"
+        "from ibi_tools._cli import main; main()"
     )
     command = [sys.executable, "-c", code, "kgc", "list", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -39,8 +39,8 @@ def test_knowing_the_challenge_early_passes_so_each_run_has_a_new_one(name):
     verifier.check(bytes(scheme.response_size))
 
     careful = party.verifier()
-    assert challenge[:32] not in careful.lock()
-    careful.challenge(forged)
+    lock = careful.lock()
+    assert careful.challenge(forged)[:32] not in lock
     with pytest.raises(Rejected, match="wrong"):
         careful.check(bytes(scheme.response_size))
 

@@ -7,9 +7,7 @@ import lib_ibi
 from ibi_tools.report import _host, _modp, _paper, _parameters, _sizes
 from ibi_tools.report._groups import BASELINE, IDENTITY, RISTRETTO, identify
 from ibi_tools.report._parameters import P, Q
-from support.keys import ALL
-
-SEED = bytes(range(32))
+from support.keys import ALL, SEED
 
 
 def ends(name, identity=IDENTITY):

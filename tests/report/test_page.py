@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ibi_tools import _system
-from ibi_tools.cli import _progress
+from ibi_tools._cli import _progress
 from ibi_tools.energy import Trace, Window
 from ibi_tools.errors import BuildError
 from ibi_tools.lab._machine import Fault
@@ -24,9 +24,9 @@ from ibi_tools.report import (
 )
 from ibi_tools.report._document import Figure, Table
 from ibi_tools.results import load_result
+from support.checkout import ROOT
 from support.cli import ibi
 
-ROOT = Path(__file__).parents[2]
 BENCH, PPK2 = ROOT / "tests/data/v1/bench.json", ROOT / "tests/data/ppk2-two-windows.csv"
 HOSTILE = '</td><script>alert("x")</script> $\\frac{ | \x1b[2J \ud800'
 
@@ -159,7 +159,9 @@ def failing(error):
 
 
 def test_a_failed_download_leaves_the_rest_and_a_trace_shows_progress(monkeypatch, tmp_path):
-    monkeypatch.setattr(_model.lab, "measure", failing(BuildError("Downloading failed.\nIts log")))
+    monkeypatch.setattr(
+        _model, "measure_beside", failing(BuildError("Downloading failed.\nIts log"))
+    )
     monkeypatch.setattr(_progress, "_BAR_FROM", 0)
     trace, out = ("--trace", PPK2, "--voltage", 3.3, "--marker", "D0"), tmp_path / "r.html"
     done = ibi("report", BENCH, *trace, "--out", out, "--runs", 1, "--json")
@@ -169,7 +171,7 @@ def test_a_failed_download_leaves_the_rest_and_a_trace_shows_progress(monkeypatc
 
 
 def test_a_wrong_result_in_the_model_is_not_passed_over(monkeypatch):
-    monkeypatch.setattr(_model.lab, "measure", failing(Fault("a wrong result")))
+    monkeypatch.setattr(_model, "measure_beside", failing(Fault("a wrong result")))
     with pytest.raises(Fault):
         _model.measure(["esem_sign"], print)
 

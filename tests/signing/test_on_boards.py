@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
 from ibi_tools import _self_test
+from ibi_tools._paths import program
 from ibi_tools._repl import BoardError
-from ibi_tools._survey import program
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError
 from ibi_tools.keys import Key
@@ -16,14 +15,14 @@ from ibi_tools.port import Port
 from ibi_tools.rotate import rotate
 from ibi_tools.signing import readings, verify_signature
 from lib_ibi.signatures import VARIANTS
+from support.checkout import ROOT, slow
 from support.cli import ibi
 from support.desk import Desk, desk
-from support.repl import PATIENCE
+from support.repl import PATIENCE, TARGETS
 from support.signing_model import Model
 
-BOARDS = ["virtual", "pico", "qemu-m33", "qemu-rv32", "qemu-xtensa"]
+BOARDS = list(TARGETS)
 LOAD = "from ibi_agent.signing import *\nsigner = load_signer()"
-ROOT = Path(__file__).parents[2]
 
 
 def signs_with(board, fleet):
@@ -62,9 +61,7 @@ def test_a_boards_signatures_are_the_models_and_verify_on_the_host(name, fleet, 
         agrees_with_the_model(board, fleet, count([32, 113], [0, 1, 32, 33, 48, 49, 64, 113, 1000]))
 
 
-@pytest.mark.parametrize(
-    "name", [BOARDS[0], *(pytest.param(name, marks=pytest.mark.slow) for name in BOARDS[1:])]
-)
+@pytest.mark.parametrize("name", [BOARDS[0], *slow(*BOARDS[1:])])
 def test_stock_firmware_gets_the_signer_only_when_it_is_enrolled(name, fleet):
     key = fleet.keys["direct"]
     with desk(name, stock=True) as board:
@@ -78,7 +75,7 @@ def test_stock_firmware_gets_the_signer_only_when_it_is_enrolled(name, fleet):
 
 
 def test_the_installers_answer_is_libsodiums():
-    exec(program("self_test_esem"), names := {})
+    exec(program("installer/self_test_esem"), names := {})
     assert names["self_test"]() == _self_test.EXTRA_ANSWERS["esem"]
 
 
@@ -152,6 +149,7 @@ def test_power_cuts_with_constant_randomness_repeat_no_nonce_and_no_stream(fleet
 def test_the_example_is_read_from_a_port_that_is_opened_late(fleet):
     with emulate("pico") as pico:
         enrol = "--kgc", fleet.centre.folder, "--name", "pulse", "--sign", "direct"
+        enrol += "--timeout", PATIENCE
         assert "ibi kgc helpers" in ibi("provision", "--port", pico.port, *enrol).err
         ibi("kgc", "helpers", fleet.centre.folder, "--out", fleet.files[0].parent)
         with Port(pico.port) as port:

@@ -1,8 +1,6 @@
-import base64
 import json
 import random
 import sqlite3
-import zlib
 
 import pytest
 
@@ -10,6 +8,7 @@ from ibi_tools.errors import InputError
 from ibi_tools.signing import readings
 from lib_ibi import _readings, frames
 from support.cli import ibi
+from support.line import line_of
 from support.readings import stream_lines
 
 
@@ -56,8 +55,7 @@ def test_a_header_may_come_late_or_never(fleet):
 def test_a_strangers_frames_silence_no_stream(fleet):
     header, a, b = stream_lines(fleet.keys["direct"], b"a", b"b")
     false = [reframed(header, change=lambda _: b""), *stream_lines(fleet.keys["esem"], b"theirs")]
-    body = b"\2\x88" + bytes(8)
-    newer = b"$:%s!\n" % base64.b64encode(body + zlib.crc32(body).to_bytes(4, "little"))
+    newer = line_of(b"\2\x88" + bytes(8))
     verdicts = judged(fleet, b"".join([header, *false, a, newer, b]))
     assert [(v.name, v.data) for v in verdicts] == [
         ("esem", b"theirs"),

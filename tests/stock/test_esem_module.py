@@ -7,15 +7,10 @@ import pytest
 from ibi_tools.build import build_module
 from ibi_tools.emulate import emulate
 from lib_ibi import _esem_sodium as twin
-from support.repl import Repl
+from support.checkout import slow
+from support.repl import TARGETS, Repl
 
-BOARDS = {
-    "pico": "armv6m",
-    "qemu-m33": "armv7emsp",
-    "qemu-rv32": "rv32imc",
-    "qemu-xtensa": "xtensawin",
-    **({"virtual": "x64"} if platform.machine() == "x86_64" else {}),
-}
+BOARDS = [board for board in TARGETS if board != "virtual"]
 SIGN = """
 def arguments(tag):
     keys = [bytes([i]) * 32 for i in range(3 if tag == 10 else 6)]
@@ -52,11 +47,9 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize(
-    "board", [b if b == "virtual" else pytest.param(b, marks=pytest.mark.slow) for b in BOARDS]
-)
+@pytest.mark.parametrize("board", ["virtual"] * (platform.machine() == "x86_64") + slow(*BOARDS))
 def test_the_loadable_module_signs_as_the_twin_and_refuses_bad_arguments(board):
-    module, expected = build_module(BOARDS[board], module="esem"), {"esem": twin}
+    module, expected = build_module(TARGETS[board][0], module="esem"), {"esem": twin}
     assert module.stat().st_size <= 12 * 1024
     exec(SIGN, expected)
     with emulate(board, stock=True) as running, Repl(running.port) as repl:

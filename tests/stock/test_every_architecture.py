@@ -13,16 +13,10 @@ from support.desk import desk
 from support.keys import ALL
 from support.on_board import check_vectors, load_vector_checks
 from support.releases import in_force
+from support.repl import TARGETS
 
 CURRENT = "conda-forge"
-BOARDS = {
-    "virtual": ("x64", "portable"),
-    CURRENT: ("x64", "portable"),
-    "pico": ("armv6m", "m0plus"),
-    "qemu-m33": ("armv7emsp", "m33"),
-    "qemu-rv32": ("rv32imc", "rv32"),
-    "qemu-xtensa": ("xtensawin", "xtensa"),
-}
+BOARDS = {**TARGETS, CURRENT: TARGETS["virtual"]}
 
 
 def pytest_generate_tests(metafunc):
@@ -38,14 +32,12 @@ def stock(name, folder):
     if name != CURRENT:
         with desk(name, stock=True) as board:
             yield board
-    elif program := unix_port.installed():
+    else:
         folder.mkdir()
-        with unix_port.unix_desk(program, folder) as board:
+        with unix_port.unix_desk(unix_port.required(), folder) as board:
             board.repl.enter()
             assert board.value("__import__('sys').implementation.version[:2]") == (1, 29)
             yield board
-    else:
-        pytest.skip(f"{unix_port.PACKAGE} is not installed: `make test` needs micromamba for it")
 
 
 def check_every_function(board):

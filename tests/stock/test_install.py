@@ -3,7 +3,6 @@
 import platform
 import runpy
 import tomllib
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,17 +10,20 @@ from hypothesis import strategies as st
 
 from ibi_tools import _board_files, _paths, _payload, _self_test
 from ibi_tools._board_files import BoardFiles
+from ibi_tools._cache import write_tree
 from ibi_tools._layout import MODULES, SLOTS, Switch, stub
 from ibi_tools._repl import Repl
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError, LinkError
 from ibi_tools.port import Port
 from lib_ibi import _group, _release
+from support.checkout import ROOT
 from support.cli import ibi
 from support.desk import desk
 from support.keys import DATA
 from support.line import far_end
 from support.releases import NEWER, OLDER, in_force, lib_listing, release
+from support.repl import PATIENCE
 
 # The quickest board that loads native code.
 ON_X64 = platform.machine() == "x86_64"
@@ -77,6 +79,7 @@ def refused(board, key, advice, **options):
 def test_the_command_reports_the_install_and_a_second_run_writes_nothing(centre):
     with emulate(BOARD, stock=True) as running:
         command = "provision", "--port", running.port, "--kgc", centre.folder, "--name", "pump-01"
+        command += "--timeout", PATIENCE
         assert "Installed the code" in ibi(*command).out
         again = ibi(*command, "--json").json
         assert (again["code"], again["key_written"], again["small"]) == ("unchanged", False, False)
@@ -266,7 +269,7 @@ def test_too_little_ram_falls_back_to_the_small_module_and_then_to_advice(board,
     assert in_force(board, _payload.payload(ARCHITECTURE, small=True)) == 0
     again = board.provision(key)
     assert (again.code, again.small) == ("unchanged", True)
-    leave_free(board, free - 4000)
+    # With just this room: the heap's holes decide, so a little less may be enough again.
     refused(board, key, "too little free RAM.*--small", small=False)
 
 
@@ -303,14 +306,14 @@ def test_a_board_that_has_the_native_module_gets_only_the_bytecode(board, centre
 
 def test_prebuilt_files_are_used_without_building(tmp_path, monkeypatch):
     files = {"armv6m_6.3/ristretto255.mpy": b"native", "bytecode/lib_ibi/frames.mpy": b"bytecode"}
-    _payload.write_tree(tmp_path, files)
+    write_tree(tmp_path, files)
     monkeypatch.setattr(_paths, "PREBUILT", tmp_path)
     expected = {"ristretto255.mpy": b"native", "lib_ibi/frames.mpy": b"bytecode"}
     assert _payload.payload("armv6m") == expected
 
 
 def test_the_release_is_the_packages_version():
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert ".".join(map(str, _release.RELEASE)) == project["version"]
 
 

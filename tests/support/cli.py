@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass
 from unittest import mock
 
-from ibi_tools.cli import main
+from ibi_tools._cli import main
 
 
 @dataclass

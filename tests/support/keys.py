@@ -1,6 +1,7 @@
 """Test keys and the protocol's vectors."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 
 import lib_ibi
@@ -8,6 +9,7 @@ import lib_ibi
 DATA = Path(__file__).resolve().parents[1] / "data"
 VECTORS = json.loads((DATA / "ibi.json").read_text())
 L = 2**252 + 27742317777372353535851937790883648493
+LATER = datetime(2099, 1, 1, tzinfo=UTC)
 SEED = bytes(range(32))
 IDENTITY = lib_ibi.pack_identity("pump-01")
 PLAIN = ["schnorr", "tight", "twin"]

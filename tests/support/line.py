@@ -1,5 +1,7 @@
 """The far end of a serial line, played by a function, and a plain way to talk to an agent."""
 
+import base64
+import binascii
 import contextlib
 import os
 import select
@@ -79,3 +81,17 @@ def exchange(port, line, reference):
 def request(port, kind, payload=b"", *, sequence, link=b"link-1"):
     reference = link + sequence.to_bytes(2)
     return exchange(port, frames.encode(kind, reference, payload), reference)
+
+
+def line_of(body):
+    """Any bytes as a frame's line, under a right checksum."""
+    text = base64.b64encode(body + binascii.crc32(body).to_bytes(4, "little"))
+    return b"$:" + text.replace(b"C", b"-") + b"!\r\n"
+
+
+def replaying(key, verdict):
+    """An `answer` that has only overheard this run."""
+    _, commit, _, response = verdict.messages
+    hello = frames.pack_hello(key.scheme, key.mpk, key.identity)
+    recording = {frames.HELLO: hello, frames.LOCK: commit, frames.CHALLENGE: response}
+    return lambda kind, _: recording[kind]

@@ -5,7 +5,9 @@ returns the result register.
 """
 
 import contextlib
+import functools
 import os
+import re
 import struct
 import subprocess
 import tempfile
@@ -13,13 +15,13 @@ from pathlib import Path
 
 from ibi_tools import _system
 from ibi_tools._architectures import ARCHITECTURES
-from ibi_tools._layout import NATIVE
-from ibi_tools._native import module_words
-from ibi_tools._paths import BOARDS
+from ibi_tools._native import NATIVE, module_words
+from ibi_tools._paths import BOARDS, NATIVE_MODULES
 from ibi_tools.lab import _build
 from ibi_tools.lab._cores import CORES
 from ibi_tools.lab._machine import Machine
 from ibi_tools.lab._program import Program
+from support.checkout import slow
 
 SERVER = Path(__file__).with_name("native_server")
 LEAKY = SERVER / "leaky.c"
@@ -29,6 +31,8 @@ SANITIZE = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 TARGETS = ("host", *CORES, "xtensa")
 SHIPPED = [f"{target}{size}" for target in TARGETS for size in ("", "-small")]
 BUILDS = [*SHIPPED, *(f"{target}-portable" for target in TARGETS)]
+MODELLED = ["m33", *slow("m0plus", "rv32")]  # for what takes long on each
+PAIRING_BUILDS = ["host", *MODELLED, *slow("xtensa", "host-portable")]
 
 _NUMBER, _BUFFER, _WORDS = range(3)
 
@@ -53,6 +57,7 @@ def _ways_in(module):
     return sorted(SERVER.glob(f"{module}*.c"))
 
 
+@functools.cache
 def machine(build, watch_data=True, module=NATIVE):
     target, options = _options(build)
     architecture = CORES[target].architecture
@@ -78,6 +83,16 @@ class Emulated:
         chosen = self._fast if name in self._called and not misalign else self._watching
         self._called.add(name)
         return chosen.call(name, *arguments, misalign=misalign).result
+
+
+class Unwatched:
+    """For calls that take seconds to watch, which is left to the constant-time checks."""
+
+    def __init__(self, build, module):
+        self._machine = machine(build, False, module)
+
+    def call(self, name, *arguments, misalign=0):
+        return self._machine.call(name, *arguments, misalign=misalign).result
 
 
 class Served:
@@ -156,7 +171,17 @@ def host_elf(*flags, **options):
     return _server_elf("x64", [SERVER / "host.c", LEAKY, "-no-pie", *flags], options)
 
 
-def start(build, module=NATIVE):
+def under_valgrind(**options):
+    flags = ("--quiet", "--error-exitcode=9", "--exit-on-first-error=yes")
+    return serve(host_elf("-g", **options), "valgrind", *flags)
+
+
+def defined(header, name):
+    """A number of a header under native_modules."""
+    return int(re.search(rf"#define {name} (\d+)", (NATIVE_MODULES / header).read_text())[1])
+
+
+def start(build, module=NATIVE, *, watched=True):
     """A context manager for the back end of one of BUILDS. An optional module's is called through
     native_server/MODULE*.c as well.
     """
@@ -169,4 +194,4 @@ def start(build, module=NATIVE):
         linux = [BOARDS / "_xtensa/linux.c", "-I", BOARDS / "_xtensa", "-nostdlib"]
         elf = _server_elf("xtensawin", [SERVER / "xtensa.c", *linux], options)
         return serve(elf, "qemu-xtensa", "-cpu", "de212")
-    return contextlib.nullcontext(Emulated(build, module))
+    return contextlib.nullcontext((Emulated if watched else Unwatched)(build, module))

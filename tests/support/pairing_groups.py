@@ -7,6 +7,7 @@ from ibi_tools.lab._affine import Affine
 from ibi_tools.lab._tower import BLS12_381, BN254, POINT_SIZE
 
 ZERO, ONE = (0, 0), (1, 0)
+X = {BN254: -(2**62 + 2**55 + 1), BLS12_381: -0xD201000000010000}
 
 
 class Group(Affine):
@@ -14,7 +15,7 @@ class Group(Affine):
         super().__init__(curve.p)
         self.name, self.tag = f"{curve.name}_g{degree}", curve.g1 + degree - 1
         self.r, self.width, self.degree, self.is_bn = curve.r, curve.size, degree, curve is BN254
-        self.x = -(2**62 + 2**55 + 1) if self.is_bn else -0xD201000000010000
+        self.x = X[curve]
 
     @property
     def b(self):

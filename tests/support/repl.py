@@ -6,10 +6,18 @@ import time
 
 from mpremote.transport_serial import SerialTransport
 
-from ibi_tools.boards import all_boards
+from ibi_tools._profiles import all_boards
 from ibi_tools.emulate import emulate
 
 EMULATED = [board.name for board in all_boards() if board.emulator]
+# The .mpy that each loads, and the back end in that file or in our image.
+TARGETS = {
+    "virtual": ("x64", "portable"),
+    "pico": ("armv6m", "m0plus"),
+    "qemu-m33": ("armv7emsp", "m33"),
+    "qemu-rv32": ("rv32imc", "rv32"),
+    "qemu-xtensa": ("xtensawin", "xtensa"),
+}
 PATIENCE = 60  # seconds; only a failing test waits this long
 
 

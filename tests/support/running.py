@@ -5,10 +5,11 @@ import json
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 from support.repl import PATIENCE
 
-IBI = sys.executable, "-c", "from ibi_tools.cli import main; main()"
+IBI = (Path(sys.executable).with_name("ibi"),)
 
 
 @contextlib.contextmanager

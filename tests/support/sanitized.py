@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest import mock
 
 from ibi_tools._cache import cached, read_tree
-from ibi_tools.boards import find_board
+from ibi_tools._profiles import find_board
 from support.desk import desk
 
 _FILES = Path(__file__).with_name("sanitized_board")

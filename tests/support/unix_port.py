@@ -7,6 +7,7 @@ Run as a program, this installs it where there is micromamba.
 
 import contextlib
 import os
+import platform
 import select
 import shutil
 import signal
@@ -14,10 +15,13 @@ import subprocess
 import termios
 import tty
 
+import pytest
+
 from ibi_tools._cache import workspace
 from ibi_tools._process import run, say
 from ibi_tools.errors import BuildError
 from ibi_tools.port import Port
+from support.checkout import absent
 from support.desk import Desk
 from support.line import far_end
 
@@ -28,10 +32,14 @@ def _prefix():
     return workspace("conda", [PACKAGE])
 
 
-def installed():
-    """The program, or None."""
+def required():
+    """The program. In CI, a test fails without it."""
+    if platform.machine() != "x86_64":
+        pytest.skip("MicroPython's unix port loads native code only on x86-64")
     with _prefix() as folder:
-        return folder / "env/bin/micropython" if (folder / "complete").exists() else None
+        if not (folder / "complete").exists():
+            absent(f"{PACKAGE} is not installed: `make test` needs micromamba for it")
+        return folder / "env/bin/micropython"
 
 
 def install():
@@ -118,4 +126,4 @@ if __name__ == "__main__":
     try:
         install()
     except BuildError as error:  # conda-forge lacks it for some machines
-        say(f"{error}\nThe tests on {PACKAGE} will be skipped.")
+        say(f"{error}\nThe tests on {PACKAGE} will be skipped, or in CI fail.")

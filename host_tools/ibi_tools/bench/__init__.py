@@ -7,18 +7,17 @@ from typing import Any
 
 from ibi_tools import results
 from ibi_tools._install import Installer
+from ibi_tools._profiles import find_board
 from ibi_tools._repl import BoardError, Repl
 from ibi_tools._text import iso
 from ibi_tools.bench import _marker, _operations, _supply, _target
-from ibi_tools.bench._timing import Timer
-from ibi_tools.boards import find_board
+from ibi_tools.bench._timing import Timer, check_runs
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError, LinkError
 from ibi_tools.port import Port
 
 __all__ = ["bench", "uninstall"]
 
-_MAX_RUNS = 1000
 _RUNS, _EMULATED_RUNS = 100, 3
 _ANSWER_SECONDS = 20  # for a board to show that it is there
 _STEP_SECONDS = 1200  # a batch of 1,000 is one step
@@ -46,8 +45,7 @@ def bench(
     profile = None if board is None else find_board(board)
     pin = None if marker is None else _marker.checked_pin(marker)
     _supply.check(volts, milliamps)
-    if runs is not None and not 1 <= runs <= _MAX_RUNS:
-        raise InputError(f"Cannot make {runs} runs. Choose from 1 to {_MAX_RUNS}.")
+    check_runs(runs)
     if freq is not None and not 1_000_000 <= freq <= 2_000_000_000:
         raise InputError("--freq is in Hz, from 1,000,000 to 2,000,000,000, as in 48000000.")
     if install and (pin is None or port is None):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ibi_tools._profiles import Board
 from ibi_tools.bench._target import Target
-from ibi_tools.boards import Board
 from ibi_tools.errors import InputError
 
 Milliamps = float | tuple[float, float] | None

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ibi_tools._profiles import Board, all_boards
 from ibi_tools._repl import BoardError, Repl, garbled
 from ibi_tools._text import printable
 from ibi_tools.bench._counters import COUNTERS, MICROSECONDS, Counter
-from ibi_tools.boards import Board, all_boards
 from ibi_tools.errors import InputError, LinkError
 
 IMPORTS = "import gc, machine\nfrom machine import mem32\nfrom time import *\n"
@@ -84,11 +84,14 @@ def profile_for(machine: str) -> Board | None:
     return max(matches, key=lambda board: len(board.machine or ""), default=None)
 
 
+def emulated_counters() -> str:
+    return ", ".join(board.name for board in all_boards() if board.emulator and board.counter)
+
+
 def no_counter(name: str) -> InputError:
-    emulated = ", ".join(b.name for b in all_boards() if b.emulator and b.counter)
     return InputError(
         f"{name} has neither a cycle counter nor a clock rate. Name a real board's profile with "
-        f"--board, or choose an emulated board that counts: {emulated}."
+        f"--board, or choose an emulated board that counts: {emulated_counters()}."
     )
 
 

@@ -7,17 +7,18 @@ import time
 from random import Random
 from typing import Any
 
-from ibi_tools import _paths
 from ibi_tools._link import Link, Refused
+from ibi_tools._paths import program
 from ibi_tools._repl import BoardError, Repl, garbled
 from ibi_tools.bench._operation import Inputs, Operation
 from ibi_tools.bench._target import IMPORTS, Target
-from ibi_tools.errors import LinkError
+from ibi_tools.errors import InputError, LinkError
 from ibi_tools.keys import Key
 from ibi_tools.port import Port
 from ibi_tools.verify import _run
 from lib_ibi import Rejected, Verifier, frames
 
+_MAX_RUNS = 1000
 _MEMORY_RUNS = 2  # an interrupt may add its own frames to one
 
 # The collector is off while the counter runs, so that no pause falls into a figure.
@@ -56,14 +57,15 @@ def sample(inputs, with_memory):
 """
 
 
+def check_runs(runs: int | None) -> None:
+    if runs is not None and not 1 <= runs <= _MAX_RUNS:
+        raise InputError(f"Cannot make {runs} runs. Choose from 1 to {_MAX_RUNS}.")
+
+
 def seeded_inputs(operation: Operation, runs: int) -> list[Inputs]:
     """The same on every board, so that two results can be compared."""
     random = Random(hashlib.sha256(operation.call.encode()).digest())
     return [operation.inputs(random) for _ in range(runs)]
-
-
-def _program(name: str) -> str:
-    return (_paths.FIRMWARE / "bench" / f"{name}.py").read_text(encoding="utf-8")
 
 
 class Timer:
@@ -106,7 +108,7 @@ class Timer:
         """(seconds that the host waits in a whole exchange with the agent, bytes on the line)"""
         self._fresh = False
         self._repl.enter()
-        self._repl.run(_program("throwaway"))
+        self._repl.run(program("bench/throwaway"))
         self._repl.start(f"serve{key.scheme.name, key.mpk, key.identity, key.usk!r}")
         verifier = Verifier(key.scheme, key.mpk, key.identity)
         Link(self._port, self._timeout).ask(frames.HELLO, b"")  # until then it is starting
@@ -137,7 +139,7 @@ class Timer:
             self._repl.enter()
             self._repl.run(f"{IMPORTS}{counter.start}\n{_SAMPLE}")
             try:
-                self._repl.run(_program("stack") + "paint = Paint()\npaint.apply()")
+                self._repl.run(program("bench/stack") + "paint = Paint()\npaint.apply()")
             except BoardError:  # a port may lack io.IOBase or stack_use
                 self._repl.run("paint = None")
             self._fresh = True

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from ibi_tools._paths import AnyPath
 from ibi_tools._text import printable
 from ibi_tools.energy import _bench
 from ibi_tools.energy._result import Trace, load_windows
@@ -59,7 +59,7 @@ def battery(
     energy_j: float | Range | None = None,
     *,
     bench: _bench.Bench | None = None,
-    trace: Trace | str | PathLike[str] | None = None,
+    trace: Trace | AnyPath | None = None,
     operation: str | None = None,
     preset: str | None = None,
     capacity_mah: float | None = None,
@@ -154,7 +154,7 @@ def _figures(bench: _bench.Bench, operation: str | None) -> Mapping[str, Any]:
 
 def _operation_energy(
     energy: float | Range | None,
-    trace: Trace | str | PathLike[str] | None,
+    trace: Trace | AnyPath | None,
     figures: Mapping[str, Any],
     operation: str | None,
     warnings: list[str],
@@ -180,9 +180,7 @@ def _operation_energy(
     return (low, high), basis
 
 
-def _measured(
-    trace: Trace | str | PathLike[str], operation: str | None, warnings: list[str]
-) -> Range:
+def _measured(trace: Trace | AnyPath, operation: str | None, warnings: list[str]) -> Range:
     windows = trace.windows if isinstance(trace, Trace) else load_windows(Path(trace))
     names = dict.fromkeys(window.operation for window in windows if window.operation)
     if not names:

@@ -3,16 +3,16 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from ibi_tools._paths import AnyPath
 from ibi_tools._text import printable
 from ibi_tools.energy._result import Window
 from ibi_tools.energy._units import show
 from ibi_tools.errors import InputError
 
-Bench = str | PathLike[str] | Mapping[str, Any]
+Bench = AnyPath | Mapping[str, Any]
 _TOO_SHORT = 0.8  # of the time that the batch took in the bench
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
+from ibi_tools._lab_extra import needs_lab
+from ibi_tools._paths import AnyPath
 from ibi_tools.energy import _bench
 from ibi_tools.energy._request import Request
 from ibi_tools.energy._result import Trace, Window
 from ibi_tools.energy._units import check, show
-from ibi_tools.errors import BuildError, InputError
+from ibi_tools.errors import InputError
 
 _LISTED = 10  # windows that get a warning of their own
 
 
 def trace(
-    path: str | PathLike[str],
+    path: AnyPath,
     *,
     voltage: float | None = None,
     marker: str | None = None,
@@ -43,12 +44,8 @@ def trace(
     request = Request(Path(path), voltage, marker, rate_hz, columns or {}, units or {}, decimal)
     result = None if bench is None else _bench.load_marked(bench)
     try:
-        found = _measure(request, threshold_a, idle_a, shortest_s, progress or (lambda done: None))
-    except ModuleNotFoundError as error:
-        raise BuildError(
-            f"ibi energy trace needs the Python package {error.name}. Install ibi with its `lab` "
-            "extra: in a checkout, pip install '.[lab]'."
-        ) from None
+        with needs_lab("ibi energy trace"):
+            found = _measure(request, threshold_a, idle_a, shortest_s, progress or (lambda _: None))
     except OSError as error:
         raise InputError(
             f"Cannot read the trace {error.filename or path}: {error.strerror}. Check the path."

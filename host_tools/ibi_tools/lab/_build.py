@@ -7,8 +7,7 @@ from pathlib import Path
 from ibi_tools import _system
 from ibi_tools._architectures import Architecture
 from ibi_tools._cache import Input, cached
-from ibi_tools._layout import NATIVE
-from ibi_tools._native import Word, module_words
+from ibi_tools._native import NATIVE, Word, module_words
 from ibi_tools._process import output, run
 
 BENCH = Path(__file__).with_name("bench")

@@ -103,6 +103,12 @@ def measure(
     operations: Collection[str] = (),
 ) -> Json:
     """The document that `ibi cycles --json` prints; with no `operations`, for all of them."""
+    return measure_beside(_peers.TITLES if peers else (), core, small, operations)
+
+
+def measure_beside(
+    peers: Collection[str], core: str, small: bool, operations: Collection[str]
+) -> Json:
     for kind, known, asked in (("core", CORES, [core]), ("operation", OPERATIONS, operations)):
         for name in asked:
             if name not in known:
@@ -117,7 +123,7 @@ def measure(
         ours |= measure_library("ibi", model, built, list(group))
     theirs = {
         peer: measure_library(peer, model, _peers.peer_elf(peer, architecture), shared)
-        for peer in (_peers.TITLES if peers else ())
+        for peer in peers
         if (shared := [name for name in names if peer in OPERATIONS[name].peers])
     }
     for name, figures in ours.items():

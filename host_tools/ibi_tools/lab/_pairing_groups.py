@@ -72,7 +72,7 @@ def _rows(curve: Curve, degree: int) -> dict[str, Operation]:
         "test": row(
             f"Membership in {group}",
             "bench_point_test",
-            lambda _: (packed, bytearray(WORKSPACE_SIZE)),
+            lambda _: (packed,),
             lambda *_: b"\1",
         ),
     }

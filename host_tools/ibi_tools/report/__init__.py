@@ -6,24 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from ibi_tools._files import write_atomically
+from ibi_tools._paths import AnyPath
+from ibi_tools.bench._timing import check_runs
 from ibi_tools.errors import InputError
 from ibi_tools.report import _boards, _host, _model, _page, _results, _sections, _sizes, _trace
 from ibi_tools.results import load_result
 
 __all__ = ["report"]
 
-_Path = str | os.PathLike[str]
-_MAX_RESULTS, _MAX_RUNS = 16, 1000
+_MAX_RESULTS = 16
 _HOST_RUNS = 100  # as in the paper
 
 
 def report(
-    out: _Path,
-    results: Sequence[_Path | Mapping[str, Any]] = (),
+    out: AnyPath,
+    results: Sequence[AnyPath | Mapping[str, Any]] = (),
     *,
     boards: Sequence[str] = (),
     runs: int | None = None,
-    trace: _Path | None = None,
+    trace: AnyPath | None = None,
     voltage: float | None = None,
     marker: str | None = None,
     progress: Callable[[str], None] | None = None,
@@ -38,8 +39,7 @@ def report(
     say = progress or (lambda line: None)
     if len(results) > _MAX_RESULTS:
         raise InputError(f"A report takes at most {_MAX_RESULTS} results. Give fewer.")
-    if runs is not None and not 1 <= runs <= _MAX_RUNS:
-        raise InputError(f"Cannot make {runs} runs. Choose from 1 to {_MAX_RUNS}.")
+    check_runs(runs)
     if trace is None and (voltage is not None or marker is not None):
         raise InputError("--voltage and --marker describe a trace. Give --trace too.")
     _check_destination(Path(out))

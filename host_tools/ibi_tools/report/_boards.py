@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ibi_tools._profiles import Board, all_boards, find_board
 from ibi_tools._system import missing
 from ibi_tools.bench import bench
-from ibi_tools.boards import Board, all_boards, find_board
+from ibi_tools.bench._target import emulated_counters
 from ibi_tools.errors import BuildError, InputError
 
 
@@ -14,7 +15,7 @@ def chosen(names: Sequence[str]) -> list[str]:
     boards = [find_board(name) for name in names]
     for board in boards:
         if not (board.emulator and board.counter):
-            able = ", ".join(b.name for b in all_boards() if b.emulator and b.counter)
+            able = emulated_counters()
             raise InputError(
                 f"{board.name} has no emulator with a counter. Choose from {able}, or give a "
                 "result that `ibi bench --port PORT --out FILE.json` saved."

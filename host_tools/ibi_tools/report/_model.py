@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ibi_tools import lab
 from ibi_tools._architectures import ARCHITECTURES
+from ibi_tools._profiles import find_board
 from ibi_tools._system import missing
 from ibi_tools.bench import _supply
-from ibi_tools.boards import find_board
 from ibi_tools.errors import BuildError
+from ibi_tools.lab._measure import measure_beside
 from ibi_tools.report._document import span
 
 _BOARDS = {"m0plus": "pico", "m33": "pico2"}
@@ -74,4 +74,5 @@ def _core(name: str, operations: Collection[str]) -> Core:
     board = find_board(_BOARDS[name])
     supply = _supply.running(board, board.clock_hz)
     assert board.clock_hz and supply
-    return Core(lab.measure(name, operations=operations), board.name, board.clock_hz, supply)
+    data = measure_beside(("libsodium", "blst"), name, False, operations)
+    return Core(data, board.name, board.clock_hz, supply)

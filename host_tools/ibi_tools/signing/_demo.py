@@ -62,7 +62,7 @@ def demo(board: str, scheme: str, variant: str) -> Demo:
 
 @contextlib.contextmanager
 def helper_processes(files: list[Path]) -> Iterator[list[tuple[str, int]]]:
-    serve = sys.executable, "-c", "from ibi_tools.cli import main; main()", "helper", "serve"
+    serve = sys.executable, "-c", "from ibi_tools._cli import main; main()", "helper", "serve"
     with contextlib.ExitStack() as stack:
         children = []
         for file in files:

@@ -1,7 +1,6 @@
 """An ESEM helper: it rebuilds its share of a signature's commitment, for anyone who asks."""
 
 import contextlib
-import os
 import socket
 import threading
 import time
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from ibi_tools._listener import listen
+from ibi_tools._paths import AnyPath
 from ibi_tools.errors import InputError
 from ibi_tools.signing import _wire
 from ibi_tools.signing._seeds import Seeds
@@ -33,7 +33,7 @@ class Helper:
 
     def __init__(
         self,
-        path: str | os.PathLike[str],
+        path: AnyPath,
         address: tuple[str, int] | None = None,
         *,
         on_error: Callable[[InputError], None] | None = None,

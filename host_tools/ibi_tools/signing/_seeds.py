@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ibi_tools import _files
 from ibi_tools._fields import extra_scheme
+from ibi_tools._paths import AnyPath
 from ibi_tools.errors import InputError
 from ibi_tools.kgc import KeyCentre
 from ibi_tools.trust import _helper_key_seed
 from lib_ibi import signatures
-from lib_ibi._schemes import wipe_all
+from lib_ibi._group import group
 
 _FORMAT = _files.JsonFormat(
     "ibi-helper", 1, "helper's file", 256 * 2**20, "`ibi kgc helpers` writes it again."
@@ -47,7 +48,7 @@ class Seeds:
 
 def write_helper_files(
     centre: KeyCentre,
-    folder: str | os.PathLike[str],
+    folder: AnyPath,
     variants: Iterable[str] = (),
     *,
     progress: Callable[[int], None] | None = None,
@@ -66,16 +67,15 @@ def write_helper_files(
         if os.path.lexists(path) and Seeds.load(path).key_seed != key_seed:
             raise InputError(f"{path} is another key centre's. Choose another folder.")
     with centre._changing() as ledger:
-        rows = [r for r in ledger.registry.rows() if r.serial not in ledger.revoked.get(r.name, ())]
+        rows = list(filter(ledger.stands, ledger.registry.rows()))
     seeds: list[dict[str, dict[str, str]]] = [{s.name: {} for s in schemes} for _ in numbers]
     for done, row in enumerate(rows, 1):
         for scheme in schemes:
             s = bytearray(scheme.extract(secrets.seed, row.identity)[:32])
             for j in numbers:
-                seeds[j][scheme.name][row.identity.hex()] = signatures._helper_seed(
-                    scheme, s, j
-                ).hex()
-            wipe_all([s])
+                z = signatures._helper_seed(scheme, s, j)
+                seeds[j][scheme.name][row.identity.hex()] = z.hex()
+            group.wipe(s)
         if progress:
             progress(done)
     contents = [

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ibi_tools._paths import state_dir
+from ibi_tools._paths import AnyPath, state_dir
 from ibi_tools.errors import InputError
 from ibi_tools.port import Port
 from ibi_tools.signing._seen import Seen
@@ -29,12 +29,12 @@ _REPLAYED = "It, or a later reading of its stream, was accepted before."
 
 
 def readings(
-    source: Port | str | os.PathLike[str],
+    source: Port | AnyPath,
     trust: Trust | Iterable[Trust],
     *,
     helpers: Sequence[tuple[str, int]] = (),
     expect: str | None = None,
-    seen: str | os.PathLike[str] | None = None,
+    seen: AnyPath | None = None,
     timeout: float = 5,
 ) -> Generator[Signed, None, None]:
     """A verdict for each reading, for as long as a port lasts or until a file ends.

@@ -4,7 +4,7 @@
 #include "chacha20.h"
 #include "mix.h"
 
-#define BURN() r255_burn_stack(ESEM_STACK - 64 + R255_EXTRA_STACK)
+#define WORK_STACK (ESEM_STACK - 64)
 
 enum { ESEM_TABLE = 1024, ESEM_DRAWS = 18, ESEM2_DRAWS = 40 };
 
@@ -185,7 +185,7 @@ static R255_NOINLINE bool sign(uint8_t *out, esem_signer *signer, const uint8_t 
 
 bool esem_sign(uint8_t out[48], esem_signer *signer, const uint8_t *message, size_t size) {
     bool intact = sign(out, signer, message, size);
-    BURN();
+    BURN(WORK_STACK);
     return intact;
 }
 
@@ -211,6 +211,6 @@ static R255_NOINLINE bool prepare(esem_signer *signer, uint32_t tag, const esem_
 
 bool esem_new(esem_signer *signer, uint32_t tag, const esem_secrets *secrets) {
     bool canonical = prepare(signer, tag, secrets);
-    BURN();
+    BURN(WORK_STACK);
     return canonical;
 }

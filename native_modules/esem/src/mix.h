@@ -2,8 +2,8 @@
 #ifndef ESEM_MIX_H
 #define ESEM_MIX_H
 
-#include "ct.h"
 #include "kernel.h"
+#include "limb.h"
 
 // Whether the rounds are generated assembly.
 #define ESEM_KERNELS (R255_M33 || R255_M0PLUS)
@@ -16,10 +16,6 @@ R255_INLINE void copy_words(uint32_t *restrict to, const uint32_t *restrict from
     for (int i = 0; i < words; i++) {
         to[i] = from[i];
     }
-}
-
-R255_INLINE uint32_t rotate_right(uint32_t x, int count) {
-    return x >> count | x << (32 - count);
 }
 
 // Half of a quarter round. Steps 0 to 3 are the columns, and 4 to 7 the diagonals.

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from generators.integers import braces, words
+
 Fp2 = tuple[int, int]
 XI: Fp2 = (1, 1)
 
@@ -28,13 +30,13 @@ class Curve:
         return result
 
     def integer(self, n: int) -> str:
-        return "{{" + ", ".join(f"{n >> 32 * i & 0xFFFFFFFF:#x}" for i in range(self.limbs)) + "}}"
+        return braces([words(n, self.limbs)])
 
     def fp(self, n: int) -> str:
         return self.integer((n << 32 * self.limbs) % self.p)
 
     def fp2(self, a: Fp2) -> str:
-        return f"{{{self.fp(a[0])}, {self.fp(a[1])}}}"
+        return braces(map(self.fp, a))
 
 
 def _bls12(x: int, b: int) -> Curve:

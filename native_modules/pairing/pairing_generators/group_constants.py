@@ -1,10 +1,12 @@
 """What src/groups.h and the headers under it need to know of G1 and G2."""
 
-from math import gcd, isqrt
+from math import gcd
+
+from generators.integers import braces, prime_roots, words
 
 from .curves import XI, Curve, Fp2
 from .isogenies import simplified_swu
-from .lattices import splittings_source, words
+from .lattices import splittings_source
 
 # x, then y, each with the coefficient of i last. BN254's are mcl's.
 _BN254_G1 = -1, 1
@@ -27,7 +29,7 @@ _BLS12_381_G2 = (
 
 
 def _elements(curve: Curve, name: str, numbers: list[int]) -> str:
-    return f"PRIVATE const fp {name}[] = {{{', '.join(map(curve.fp, numbers))}}};\n"
+    return f"PRIVATE const fp {name}[] = {braces(map(curve.fp, numbers))};\n"
 
 
 def _check_membership_test(curve: Curve) -> None:
@@ -46,18 +48,9 @@ def _check_membership_test(curve: Curve) -> None:
 
 
 def _sha256() -> str:
-    def cube_root(n: int) -> int:
-        root = 0
-        for bit in reversed(range(40)):
-            root |= 1 << bit if (root | 1 << bit) ** 3 <= n else 0
-        return root
-
-    primes = [n for n in range(2, 312) if all(n % d for d in range(2, n))]
-    start = ", ".join(hex(isqrt(n << 64) % 2**32) for n in primes[:8])
-    rounds = ", ".join(hex(cube_root(n << 96) % 2**32) for n in primes)
     return (
-        f"PRIVATE const uint32_t SHA256_START[8] = {{{start}}};\n"
-        f"PRIVATE const uint32_t SHA256_ROUND[64] = {{{rounds}}};\n"
+        f"PRIVATE const uint32_t SHA256_START[8] = {braces(prime_roots(2, 8, 32))};\n"
+        f"PRIVATE const uint32_t SHA256_ROUND[64] = {braces(prime_roots(3, 64, 32))};\n"
     )
 
 

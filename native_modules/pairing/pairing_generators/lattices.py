@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from generators.integers import braces, words
+
 from .curves import Curve
 
 Matrix = list[list[int]]
@@ -16,10 +18,6 @@ class Splitting(NamedTuple):
     offsets: list[int]
     rounders: list[int]
     rows: Matrix
-
-
-def words(n: int, count: int) -> str:
-    return "{" + ", ".join(hex(n >> 32 * i & 0xFFFFFFFF) for i in range(count)) + "}"
 
 
 def _cofactor(matrix: Matrix, row: int, column: int) -> int:
@@ -82,7 +80,7 @@ def splitting(curve: Curve, degree: int) -> Splitting:
 
 def splittings_source(curve: Curve) -> str:
     def vector(entries: list[int]) -> str:
-        return "{" + ", ".join(words(n, 4) for n in entries) + "}"
+        return braces(words(n, 4) for n in entries)
 
     both = splitting(curve, 1), splitting(curve, 2)
     heads = [
@@ -95,6 +93,6 @@ def splittings_source(curve: Curve) -> str:
         for rounder, row in zip(how.rounders, how.rows, strict=True)
     ]
     return (
-        f"PRIVATE const splitting SPLITTINGS[] = {{{', '.join(heads)}}};\n"
-        f"PRIVATE const lattice_row LATTICES[] = {{{', '.join(rows)}}};\n"
+        f"PRIVATE const splitting SPLITTINGS[] = {braces(heads)};\n"
+        f"PRIVATE const lattice_row LATTICES[] = {braces(rows)};\n"
     )

@@ -10,7 +10,8 @@ from itertools import combinations
 
 from generators import arm
 from generators.assembly import Listing
-from generators.m0plus import _LOW, _WINDOW, _chain, _shift_up, _square_128
+from generators.integers import limbs
+from generators.m0plus import LOW, WINDOW, chain, shift_up, square_128
 
 from .curves import BLS12_381, BN254, Curve
 
@@ -86,11 +87,11 @@ class _Frame:
         self.load(pair[0])
         self.point(pair[1])
         self.asm("ldm r0, {r0-r3}")
-        _chain(self.asm, "subs sbcs", _WINDOW, _LOW)
+        chain(self.asm, "subs sbcs", WINDOW, LOW)
         self.asm("sbcs r0, r0")
-        _chain(self.asm, "eors", _WINDOW, ["r0"] * 4)
+        chain(self.asm, "eors", WINDOW, ["r0"] * 4)
         self.asm(f"subs {lowest}, r4, r0")
-        _chain(self.asm, "sbcs", _WINDOW[1:], ["r0"] * 3)
+        chain(self.asm, "sbcs", WINDOW[1:], ["r0"] * 3)
 
     def karatsuba(self, a: list[_Block], b: list[_Block] | None) -> list[_Block]:
         """-(a0 - a1)(b0 - b1), which with a0 b0 + a1 b1 makes a0 b1 + a1 b0."""
@@ -122,7 +123,7 @@ class _Frame:
         self.load(first)
         if self._bias is not None:
             asm(f"mov r0, r8; adds r0, #{self._bias}; asrs r1, r0, #31")
-            _chain(asm, "adds adcs", _WINDOW, ["r0", "r1", "r1", "r1"])
+            chain(asm, "adds adcs", WINDOW, ["r0", "r1", "r1", "r1"])
             self._bias = None if last else 0
             if not last:
                 asm("movs r0, #0; adcs r1, r0; mov r8, r1")
@@ -132,12 +133,12 @@ class _Frame:
                 # Two halves subtract as their complement, plus 1, less x².
                 asm(f"ldr r3, {self.slot(block.mask)}")
                 asm("add r8, r3; adds r1, #0" if block.is_high else "lsrs r1, r3, #1")
-                for pair in (_WINDOW[:2], _WINDOW[2:]):
+                for pair in (WINDOW[:2], WINDOW[2:]):
                     asm("ldm r0!, {r1, r2}; eors r1, r3; eors r2, r3")
-                    _chain(asm, "adcs", pair, ["r1", "r2"])
+                    chain(asm, "adcs", pair, ["r1", "r2"])
             else:
                 asm("ldm r0, {r0-r3}")
-                _chain(asm, _CHAINS[block.sign], _WINDOW, _LOW)
+                chain(asm, _CHAINS[block.sign], WINDOW, LOW)
             if not last:
                 self.count_carry(block.sign)
 
@@ -170,10 +171,10 @@ def _product(asm: Listing, blocks: int, *, square: bool) -> None:
         if i + 1 < 2 * blocks:
             f.point(halves[i + 1])
             asm("ldm r0, {r0-r3}")
-            _chain(asm, "adcs" if i > 1 else "adds adcs", _WINDOW, _LOW)
+            chain(asm, "adcs" if i > 1 else "adds adcs", WINDOW, LOW)
         else:
             asm("movs r0, #0")
-            _chain(asm, "adcs", _WINDOW, ["r0"] * 4)
+            chain(asm, "adcs", WINDOW, ["r0"] * 4)
         s.append(f.push_window())
     for shift in range(blocks):
         f.add(shift, s)
@@ -195,7 +196,7 @@ def _multiply_low(asm: Listing, factor: int) -> None:
             if halves:
                 _constant(asm, factor >> 16 * j & 0xFFFF)
             for i in halves:
-                total = _WINDOW[(i + j) // 2]
+                total = WINDOW[(i + j) // 2]
                 if off_grid and j == 0:
                     asm(f"ldrh {total}, [r0, #{2 * i}]; muls {total}, r3")
                 else:
@@ -203,7 +204,7 @@ def _multiply_low(asm: Listing, factor: int) -> None:
                     asm(f"{'adcs' if i > 1 else 'adds'} {total}, r2")
         if off_grid:
             asm("lsls r7, #16")
-            _shift_up(asm, _WINDOW[:3], 16, ["r7", "r2", "r3", "r2"])
+            shift_up(asm, WINDOW[:3], 16, ["r7", "r2", "r3", "r2"])
             asm("mov r7, r6; mov r6, r5; mov r5, r4; mov r4, r2")
 
 
@@ -219,7 +220,7 @@ def _reduce(asm: Listing, curve: Curve, label: str) -> None:
     asm("adr r0, 1f; b 2f; .balign 4")
     asm.line("1:")
     for number in (p, (c * p + 1) // _X):
-        asm(f".word {', '.join(map(hex, _limbs(number, curve)))}")
+        asm(f".word {', '.join(map(hex, limbs(number, curve.limbs)))}")
     asm.line("2:")
     table = f.push("r0")
     q = [_Block(table, blocks + i) for i in range(blocks)]
@@ -262,25 +263,21 @@ def _reduce(asm: Listing, curve: Curve, label: str) -> None:
     f.drop()
 
     # A top limb above p's shows that p can go. Either way, less than 2p remains.
-    _constant(asm, _limbs(p, curve)[-1])
+    _constant(asm, limbs(p, curve.limbs)[-1])
     asm(f"subs r2, r3, r7; sbcs r2, r2; subs r0, #{4 * curve.limbs}; bl {label}_subtract_p")
     asm(f"subs r0, #{4 * curve.limbs}; bl {label}_subtract_p_once; pop {{pc}}; .ltorg")
-
-
-def _limbs(number: int, curve: Curve) -> list[int]:
-    return [number >> 32 * i & 0xFFFFFFFF for i in range(curve.limbs)]
 
 
 def _pass_over_p(asm: Listing, curve: Curve, sign: str, *, compare: bool = False) -> None:
     """Add or subtract p & r2 at r0, which moves on; or only set the flags of subtracting p."""
     asm("movs r1, r0")
-    for i, word in enumerate(_limbs(curve.p, curve)):
+    for i, word in enumerate(limbs(curve.p, curve.limbs)):
         if i % 4 == 0:
             asm("ldm r1!, {r4-r7}")
         _constant(asm, word)
         if not compare:
             asm("ands r3, r2")
-        asm(f"{_CHAINS[sign].split()[i > 0]} {_WINDOW[i % 4]}, r3")
+        asm(f"{_CHAINS[sign].split()[i > 0]} {WINDOW[i % 4]}, r3")
         if i % 4 == 3 and not compare:
             asm("stm r0!, {r4-r7}")
 
@@ -288,10 +285,10 @@ def _pass_over_p(asm: Listing, curve: Curve, sign: str, *, compare: bool = False
 def _additions(asm: Listing, curve: Curve, name: str) -> None:
     """A sum is below 2p or 2pR, so it has no carry. Only its top limbs are corrected."""
 
-    def chain(sign: str, parts: int) -> None:
+    def add_words(sign: str, parts: int) -> None:
         for i in range(parts * curve.limbs // 2):
             asm("ldm r1!, {r4, r5}; ldm r2!, {r6, r7}")
-            _chain(asm, _CHAINS[sign][5 if i else 0 :], ["r4", "r5"], ["r6", "r7"])
+            chain(asm, _CHAINS[sign][5 if i else 0 :], ["r4", "r5"], ["r6", "r7"])
             asm("stm r0!, {r4, r5}")
 
     back = f"subs r0, #{4 * curve.limbs}"
@@ -304,7 +301,7 @@ def _additions(asm: Listing, curve: Curve, name: str) -> None:
         ("wide_sub", "-", 2, f"sbcs r2, r2; {back}; b .L{name}_add_p"),
     ):
         with asm.function(f"{name}_fp_{operation}_kernel", always=True):
-            chain(sign, parts)
+            add_words(sign, parts)
             asm(ending)
     with asm.function(f"{name}_fp_correct_kernel", always=True):
         asm.line(f".L{name}_subtract_p_once:")
@@ -320,7 +317,7 @@ def _additions(asm: Listing, curve: Curve, name: str) -> None:
 def source() -> str:
     asm = arm.listing()
     with asm.function("pairing_square_128", always=True):
-        _square_128(asm)
+        square_128(asm)
     for name, curve in (("bls", BLS12_381), ("bn254", BN254)):
         _additions(asm, curve, name)
         for operation in ("mul", "sqr"):

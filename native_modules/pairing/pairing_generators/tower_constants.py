@@ -2,14 +2,11 @@
 
 from math import gcd
 
+from generators.integers import braces, words
+
 from .curves import XI, Curve
-from .lattices import words
 
 _POWERS_OF_W = (2, 4, 1, 3, 5)  # of an fp12's coefficients after the first
-
-
-def _list(items: list[str]) -> str:
-    return "{" + ", ".join(items) + "}"
 
 
 def _check_membership_test(curve: Curve) -> None:
@@ -29,8 +26,8 @@ def source(curve: Curve) -> str:
     twice = [curve.fp(pow(norm, k, p)) for k in _POWERS_OF_W]
     loop = -(6 * curve.x + 2 if curve.is_bn else curve.x)
     lines = [
-        f"PRIVATE const fp2 TOWER_FROBENIUS[5] = {_list(once)};",
-        f"PRIVATE const fp TOWER_FROBENIUS_2[5] = {_list(twice)};",
+        f"PRIVATE const fp2 TOWER_FROBENIUS[5] = {braces(once)};",
+        f"PRIVATE const fp TOWER_FROBENIUS_2[5] = {braces(twice)};",
         f"#define ATE_STEPS {loop.bit_length() - 1}",
         f"PRIVATE const uint32_t ATE_LOOP[2] = {words(loop, 2)};",
     ]

@@ -36,7 +36,7 @@ TOWER void ate_start(ate_loop *loop, const pairing_point *const *points, size_t 
         ate_pair *t = &loop->pair[i];
         const fp *p = (const fp *)points[2 * i]->limb;
         const fp2 *q = (const fp2 *)points[2 * i + 1]->limb;
-        tower_norm(&t->px, &q[2]);
+        fp2_norm(&t->px, &q[2]);
         fp_mul(&loop->divisors[i], &t->px, &p[2]);
         t->neutral = IS_ZERO(&loop->divisors[i]);
         MOVE(&loop->divisors[i], &FP_ONE, t->neutral);

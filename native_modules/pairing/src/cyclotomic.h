@@ -73,7 +73,7 @@ TOWER void cyclotomic_decompress(fp12 f[CYCLOTOMIC_KEPT]) {
         fp2_sqr(e, &g[FP4_B1]);
         fp2_mul_xi(e, e);
         fp2_sub(divisor, divisor, e);
-        tower_norm(&norms[i], divisor);
+        fp2_norm(&norms[i], divisor);
     }
     tower_invert_all(norms, room, CYCLOTOMIC_KEPT);
     for (int i = 0; i < CYCLOTOMIC_KEPT; i++) {

@@ -143,12 +143,18 @@ OUTLINED void fp2_sqr(fp2 *r, const fp2 *a) {
     fp2_reduce(r, &t);
 }
 
+// a times its conjugate, which is 0 only for 0.
+OUTLINED void fp2_norm(fp *r, const fp2 *a) {
+    fp t;
+    fp_sqr(&t, &a->c1);
+    fp_sqr(r, &a->c0);
+    fp_add(r, r, &t);
+}
+
 // 1/a, and 0 for 0.
 OUTLINED void fp2_invert(fp2 *r, const fp2 *a) {
-    fp norm, t;
-    fp_sqr(&norm, &a->c0);
-    fp_sqr(&t, &a->c1);
-    fp_add(&norm, &norm, &t);
+    fp norm;
+    fp2_norm(&norm, a);
     fp_invert(&norm, &norm);
     fp2_conjugate(r, a);
     fp2_mul_fp(r, r, &norm);

@@ -88,8 +88,8 @@ PRIVATE void fp_sqr_wide(fp_wide *r, const fp *a) {
     fp_mul_wide(r, a, a);
 }
 
-// Each row's carry waits in the limb that the row cleared. With t < pR and m < R, (t + mp) / R <
-// 2p.
+// Each row's carry waits in the limb that the row cleared.
+// With t < pR and m < R, (t + mp) / R < 2p.
 OUTLINED void fp_reduce(fp *r, fp_wide *t) {
     for (int i = 0; i < LIMBS; i++) {
         t->limb[i] = row_mul_add(t->limb + i, FP_P.limb, t->limb[i] * FP_P_INVERSE);

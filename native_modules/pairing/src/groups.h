@@ -57,8 +57,7 @@ void CURVE(negate)(pairing_point *r, const pairing_point *p) {
 
 void CURVE(mult)(pairing_point *r, const uint8_t s[32], const pairing_point *p,
                  pairing_workspace *work) {
-    _Static_assert(sizeof(multiplier) <= sizeof *work, "the workspace is too small");
-    multiplier *m = (multiplier *)work;
+    PAIRING_BORROW(multiplier, m, work);
     point product;
     point_multiply(product, s, coordinates_of(p), m, degree_of(p->group));
     point_store(r, p->group, product);
@@ -75,8 +74,7 @@ bool CURVE(in_subgroup)(const pairing_point *p) {
 
 void CURVE(hash_to)(pairing_point *r, uint32_t group, const r255_span input[2],
                     pairing_workspace *work) {
-    _Static_assert(sizeof(hasher) <= sizeof *work, "the workspace is too small");
-    hasher *h = (hasher *)work;
+    PAIRING_BORROW(hasher, h, work);
     int d = degree_of(group);
     expand_message(h->uniform, 128 * d, &input[0], &input[1]);
     CURVE(map_to_group)(h, d);

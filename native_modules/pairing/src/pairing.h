@@ -46,7 +46,7 @@ static inline size_t pairing_encoded_size(uint32_t group) {
 
 // points.c
 void pairing_generator(pairing_point *r, uint32_t group);
-bool pairing_decode(pairing_point *r, uint32_t group, const uint8_t *in, pairing_workspace *work);
+bool pairing_decode(pairing_point *r, uint32_t group, const uint8_t *in);
 void pairing_encode(uint8_t *out, const pairing_point *p);
 // input[0] is the message, and input[1] the domain. BLS12-381 only.
 void pairing_hash_to(pairing_point *r, uint32_t group, const r255_span input[2],
@@ -55,7 +55,7 @@ void pairing_add(pairing_point *r, const pairing_point *p, const pairing_point *
 void pairing_negate(pairing_point *r, const pairing_point *p);
 void pairing_mult(pairing_point *r, const uint8_t s[32], const pairing_point *p,
                   pairing_workspace *work);
-bool pairing_in_subgroup(const pairing_point *p, pairing_workspace *work);
+bool pairing_in_subgroup(const pairing_point *p);
 // Takes any 32 bytes.
 bool pairing_scalar_is_canonical(const uint8_t s[32], uint32_t group);
 void pairing_scalar_reduce(uint8_t out[32], const uint8_t wide[64]);

@@ -5,20 +5,15 @@
 
 // How deep each kind of work goes with the kernels, plus about a fifth for another compiler. The
 // tests check that nothing stays behind.
-#define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
 #define SCALAR_STACK 448
 #define SUM_STACK 2304
 #define POINT_STACK 3584
-
-#define ON_CURVE(group, name, ...)                                                                 \
-    (pairing_is_bn254(group) ? pairing_bn254_##name(__VA_ARGS__) : pairing_bls_##name(__VA_ARGS__))
 
 void pairing_generator(pairing_point *r, uint32_t group) {
     ON_CURVE(group, generator, r, group);
 }
 
-bool pairing_decode(pairing_point *r, uint32_t group, const uint8_t *in, pairing_workspace *work) {
-    (void)work;
+bool pairing_decode(pairing_point *r, uint32_t group, const uint8_t *in) {
     bool valid = ON_CURVE(group, decode, r, group, in);
     BURN(POINT_STACK);
     return valid;
@@ -51,8 +46,7 @@ void pairing_mult(pairing_point *r, const uint8_t s[32], const pairing_point *p,
     BURN(POINT_STACK);
 }
 
-bool pairing_in_subgroup(const pairing_point *p, pairing_workspace *work) {
-    (void)work;
+bool pairing_in_subgroup(const pairing_point *p) {
     bool member = ON_CURVE(p->group, in_subgroup, p);
     BURN(POINT_STACK);
     return member;

@@ -2,7 +2,7 @@
 #ifndef PAIRING_POINTS_H
 #define PAIRING_POINTS_H
 
-#include "pairing.h"
+#include "units.h"
 
 #define PAIRING_POINT_FUNCTIONS(prefix)                                                            \
     void prefix##generator(pairing_point *r, uint32_t group);                                      \

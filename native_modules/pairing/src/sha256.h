@@ -11,10 +11,6 @@ typedef struct {
     size_t size;
 } sha256;
 
-R255_INLINE uint32_t rotate_right(uint32_t x, int bits) {
-    return x >> bits | x << (32 - bits);
-}
-
 SHARED void sha256_compress(sha256 *hash) {
     uint32_t *state = hash->state;
     for (uint32_t *w = hash->schedule + 16; w != hash->schedule + 64; w++) {

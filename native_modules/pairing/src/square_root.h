@@ -14,13 +14,6 @@ SHARED ct_mask inverse_root(fp *t, const fp *a) {
     return f_is_zero(&sign, 1);
 }
 
-SHARED void norm_of(fp *r, const fp *a) {
-    fp t;
-    f_sqr(&t, a + 1, 1);
-    f_sqr(r, a, 1);
-    f_add(r, r, &t, 1);
-}
-
 // RFC 9380's sqrt_ratio, for v ≠ 0: r² is u/v if that is a square, as the mask says, and Z u/v if
 // not. It takes d powers in Fp and no inversion. r may alias u.
 SHARED ct_mask root_of_ratio(fp *r, const fp *u, const fp *v, int d) {
@@ -33,7 +26,7 @@ SHARED ct_mask root_of_ratio(fp *r, const fp *u, const fp *v, int d) {
         f_copy(w, v, 2);
         f_negate(w + 1, w + 1, 1);
         f_mul(w, w, u, 2);
-        norm_of(&a, w);
+        fp2_norm(&a, (const fp2 *)w);
     }
     ct_mask no_square = inverse_root(&t, &a);
     f_mul(&root, &t, d == 1 ? u : &a, 1);
@@ -51,7 +44,7 @@ SHARED ct_mask root_of_ratio(fp *r, const fp *u, const fp *v, int d) {
     fp_half(other + 1, w + 1);
     fp_half(other, &root);
     f_move(other, w, f_is_zero(other, 1), 1);
-    norm_of(&a, v);
+    fp2_norm(&a, (const fp2 *)v);
     f_mul(&a, &a, other, 1);
     ct_mask turn = inverse_root(&t, &a);
     f_mul_fp(r, other, &t, 2);

@@ -50,14 +50,6 @@ TOWER void tower_invert_all(fp *a, fp *room, size_t n) {
     COPY(&a[0], &inverse);
 }
 
-// a times its conjugate, which is 0 only for 0.
-TOWER void tower_norm(fp *r, const fp2 *a) {
-    fp t;
-    fp_sqr(&t, &a->c1);
-    fp_sqr(r, &a->c0);
-    fp_add(r, r, &t);
-}
-
 // r = a_i b_j + a_j b_i, given the products a_i b_i and a_j b_j.
 R255_INLINE void tower_cross(fp2_wide *r, const fp2 *ai, const fp2 *aj, const fp2 *bi,
                              const fp2 *bj, const fp2_wide *ii, const fp2_wide *jj, fp2 sums[2]) {

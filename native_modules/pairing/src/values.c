@@ -4,12 +4,8 @@
 #include "ct.h"
 
 // How deep the work goes, with a margin for another compiler. The tests check that nothing stays.
-#define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
 #define TOWER_STACK 3584
 #define ENCODE_STACK 1024
-
-#define ON_CURVE(group, name, ...)                                                                 \
-    (pairing_is_bn254(group) ? pairing_bn254_##name(__VA_ARGS__) : pairing_bls_##name(__VA_ARGS__))
 
 // Names the value's group, and zeroes the limbs that its curve does not use.
 static R255_NOINLINE void finish(pairing_value *r, uint32_t group) {

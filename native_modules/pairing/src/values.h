@@ -3,7 +3,7 @@
 #ifndef PAIRING_VALUES_H
 #define PAIRING_VALUES_H
 
-#include "pairing.h"
+#include "units.h"
 
 #define PAIRING_DECLARE_VALUES(prefix)                                                             \
     void prefix##miller_loop(void *r, const pairing_point *const *points, size_t pairs,            \
@@ -16,10 +16,5 @@
 
 PAIRING_DECLARE_VALUES(pairing_bls_);
 PAIRING_DECLARE_VALUES(pairing_bn254_);
-
-// Declares `name`, a `type` at the start of the workspace.
-#define PAIRING_BORROW(type, name, work)                                                           \
-    _Static_assert(sizeof(type) <= sizeof(pairing_workspace), "the workspace is too small");       \
-    type *name = (type *)(work)
 
 #endif

@@ -9,13 +9,13 @@ from . import arm
 from .assembly import Listing
 from .tables import ENTRY_WORDS, M0PLUS_STRIP
 
-_LOW = ["r0", "r1", "r2", "r3"]
-_WINDOW = ["r4", "r5", "r6", "r7"]
+LOW = ["r0", "r1", "r2", "r3"]
+WINDOW = ["r4", "r5", "r6", "r7"]
 _HIGH = ["r8", "r9", "r10", "r11", "r12", "lr"]
 _EVEN, _ODD = _HIGH[0::2], _HIGH[1::2]  # the low and the high halves of three limbs
 
 
-def _chain(asm: Listing, ops: str, targets: list[str], sources: list[str]) -> None:
+def chain(asm: Listing, ops: str, targets: list[str], sources: list[str]) -> None:
     """A carry chain: the first of `ops` on the first limb, and the last on the others."""
     for i, (target, source) in enumerate(zip(targets, sources, strict=True)):
         asm(f"{ops.split()[-1 if i else 0]} {target}, {source}")
@@ -33,7 +33,7 @@ def _multiply_128(asm: Listing) -> None:
     shifted once, and start the sum of the others. A product is at most 2^32 - 2^17 + 1, so the
     last of a row can take in two carries without overflow.
     """
-    window = _WINDOW[1:] + _WINDOW[:1]  # in register order after three slides
+    window = WINDOW[1:] + WINDOW[:1]  # in register order after three slides
 
     def row(a_half: int, b_half: int, *, first: bool = False) -> None:
         asm(f"ldrh r3, [r0, #{2 * b_half}]")
@@ -60,19 +60,19 @@ def _multiply_128(asm: Listing) -> None:
         if j < 3:
             slide(4 + 4 * j)
     asm("movs r2, #0; adcs r2, r2; lsls r2, #16")
-    _shift_up(asm, _WINDOW, 16, ["r2", "r3", "r2", "r3", "r2"])
+    shift_up(asm, WINDOW, 16, ["r2", "r3", "r2", "r3", "r2"])
     asm("add r3, sp, #4; push {r4-r7}; ldm r3!, {r5-r7}")
-    _shift_up(asm, _WINDOW[1:], 16, ["r2", "r3", "r2", "r4"])
+    shift_up(asm, WINDOW[1:], 16, ["r2", "r3", "r2", "r4"])
     for j in range(4):
         row(0, 2 * j)
         slide(20 + 4 * j)
         row(1, 2 * j + 1)
     asm("pop {r0-r3}")
-    _chain(asm, "adds adcs", _WINDOW, _LOW)
+    chain(asm, "adds adcs", WINDOW, LOW)
     asm("pop {pc}")
 
 
-def _shift_up(asm: Listing, limbs: list[str], count: int, spill: list[str]) -> None:
+def shift_up(asm: Listing, limbs: list[str], count: int, spill: list[str]) -> None:
     """Each register becomes the next higher limb of the number shifted left by `count`.
 
     spill[0] has what the limb above leaves in the highest; spill[-1] gets the new lowest limb.
@@ -81,7 +81,7 @@ def _shift_up(asm: Listing, limbs: list[str], count: int, spill: list[str]) -> N
         asm(f"lsls {below}, {limb}, #{count}; lsrs {limb}, #{32 - count}; orrs {limb}, {above}")
 
 
-def _square_128(asm: Listing) -> None:
+def square_128(asm: Listing) -> None:
     """r4-r7 squared: low half to [sp], high half to r4-r7."""
     even, odd = [*_EVEN, "r0"], [*_ODD, "r7"]
 
@@ -108,9 +108,9 @@ def _square_128(asm: Listing) -> None:
         if j:
             asm(f"adcs {window[3]}, r1")
     asm("lsls r1, r6, #17; lsrs r6, #15")
-    _shift_up(asm, ["r3", "r4", "r5"], 17, ["r1", "r2", "r1", "r2"])
+    shift_up(asm, ["r3", "r4", "r5"], 17, ["r1", "r2", "r1", "r2"])
     asm("add r1, sp, #4; push {r3-r6}; ldm r1!, {r4-r6}")
-    _shift_up(asm, ["r4", "r5", "r6"], 17, ["r2", "r1", "r2", "r3"])
+    shift_up(asm, ["r4", "r5", "r6"], 17, ["r2", "r1", "r2", "r3"])
     asm("push {r3-r6}")
 
     # Unlike halves of one kind, summed with limb k in rk, then doubled.
@@ -130,7 +130,7 @@ def _square_128(asm: Listing) -> None:
     product("r7", odd[1], "r0")
     asm("adcs r4, r7; movs r7, #0; adcs r5, r7; adcs r6, r7")
     limbs = [f"r{k}" for k in range(1, 8)]
-    _chain(asm, "adds adcs", limbs, limbs)
+    chain(asm, "adds adcs", limbs, limbs)
 
     # The squares of the halves, and then the shifted sum.
     for k, half in enumerate(_HIGH[1:], start=1):
@@ -140,25 +140,25 @@ def _square_128(asm: Listing) -> None:
     product("r0", even[0], "r0")
     asm("pop {r6, r7}; adds r0, r6; adcs r1, r7; pop {r6, r7}; adcs r2, r6; adcs r3, r7")
     asm("add r7, sp, #20; stm r7!, {r0-r3}; mov r6, r10; mov r7, r9; pop {r0-r3}")
-    _chain(asm, "adcs", _WINDOW, _LOW)
+    chain(asm, "adcs", WINDOW, LOW)
     asm("pop {pc}")
 
 
 def _distance(asm: Listing, pointer: str, out: list[str]) -> None:
     """out = |low half - high half| of the operand; r0 is all ones if the high half is larger."""
     asm(f"ldm {pointer}!, {{r4-r7}}; ldm {pointer}, {{r0-r3}}")
-    _chain(asm, "subs sbcs", _WINDOW, _LOW)
+    chain(asm, "subs sbcs", WINDOW, LOW)
     asm("sbcs r0, r0")
-    _chain(asm, "eors", _WINDOW, ["r0"] * 4)
+    chain(asm, "eors", WINDOW, ["r0"] * 4)
     asm(f"subs {out[0]}, r4, r0")
-    _chain(asm, "sbcs", out[1:], ["r0"] * 3)
+    chain(asm, "sbcs", out[1:], ["r0"] * 3)
 
 
 def _fe_mul(asm: Listing) -> None:
     asm("push {r0-r2, lr}; mov r12, r1")
-    _distance(asm, "r2", _WINDOW)
+    _distance(asm, "r2", WINDOW)
     asm("mov r1, r12; mov r12, r0; sub sp, #4; push {r4-r7}")
-    _distance(asm, "r1", ["r1", *_WINDOW[1:]])
+    _distance(asm, "r1", ["r1", *WINDOW[1:]])
     asm("mov r2, r12; eors r0, r2; mvns r0, r0; str r0, [sp, #16]")
     asm("mov r0, sp; sub sp, #16; bl r255_multiply_128")
     for half in (0, 1):
@@ -172,7 +172,7 @@ def _fe_mul(asm: Listing) -> None:
 
 def _fe_sqr(asm: Listing) -> None:
     asm("movs r2, #0; mvns r2, r2; push {r0-r2, lr}; push {r2}; sub sp, #32")
-    _distance(asm, "r1", _WINDOW)
+    _distance(asm, "r1", WINDOW)
     asm("bl r255_square_128")
     for half in (0, 1):
         asm(f"push {{r4-r7}}; sub sp, #16; ldr r2, [sp, #{72 + 32 * half}]")
@@ -191,33 +191,33 @@ def _combine(asm: Listing) -> None:
 
     def add_middle(offset: int) -> None:
         asm(f"add r0, sp, #{offset}")
-        for pair in (_WINDOW[:2], _WINDOW[2:]):
+        for pair in (WINDOW[:2], WINDOW[2:]):
             asm("ldm r0!, {r1, r2}; eors r1, r3; eors r2, r3")
-            _chain(asm, "adcs", pair, ["r1", "r2"])
+            chain(asm, "adcs", pair, ["r1", "r2"])
 
     # L + xH = L0 + xT + x²U, with T in r8-r11 and U on the stack.
     asm("mov r8, r4; mov r9, r5; pop {r0-r5}; adds r0, r4; adcs r1, r5")
     asm("pop {r4, r5}; adcs r2, r4; adcs r3, r5; mov r4, r8; mov r5, r9")
-    _chain(asm, "mov", _HIGH[:4], _LOW)
+    chain(asm, "mov", _HIGH[:4], LOW)
     asm("movs r0, #0")
-    _chain(asm, "adcs", _WINDOW, ["r0"] * 4)
+    chain(asm, "adcs", WINDOW, ["r0"] * 4)
     asm("mov r0, sp; push {r4-r7}")
     # L0 + T ± M0. The two carries wait in r12 and lr, each less one.
     asm("ldm r0!, {r4-r7}; mov r0, r8")
-    _chain(asm, "adds adcs", _WINDOW, _LOW)
+    chain(asm, "adds adcs", WINDOW, LOW)
     asm("sbcs r0, r0; mov r12, r0; ldr r3, [sp, #80]; lsrs r0, r3, #1")
     add_middle(48)
     asm("sbcs r1, r1; mov lr, r1; stm r0!, {r4-r7}")
     # T + U ± M1.
     asm("mov r0, sp; ldm r0!, {r4-r7}; mov r1, r12; negs r1, r1")
-    for limb, t in zip(_WINDOW, _HIGH, strict=False):
+    for limb, t in zip(WINDOW, _HIGH, strict=False):
         asm(f"mov r1, {t}; adcs {limb}, r1")
     asm("sbcs r1, r1; mov r12, r1; mov r1, lr; negs r1, r1")
     add_middle(32)
-    _chain(asm, "mov", _HIGH[:4], _WINDOW)
+    chain(asm, "mov", _HIGH[:4], WINDOW)
     # U and the carries, whose sum is between -1 and 2.
     asm("mov r1, r12; adcs r3, r1; adds r3, #1; asrs r1, r3, #31; pop {r4-r7}")
-    _chain(asm, "adds adcs", _WINDOW, ["r3", "r1", "r1", "r1"])
+    chain(asm, "adds adcs", WINDOW, ["r3", "r1", "r1", "r1"])
 
 
 def _reduce(asm: Listing) -> None:
@@ -275,16 +275,16 @@ def _add_or_subtract(asm: Listing, op: str) -> None:
 def _multiply_add_128(asm: Listing) -> None:
     """The eight limbs at r0 become r1 times r2, plus their own low four, plus the four at r3."""
     asm("push {r0, r3, lr}; sub sp, #16; movs r0, r2; ldm r1, {r1, r5-r7}; bl r255_multiply_128")
-    _chain(asm, "mov", _HIGH[:4], _WINDOW)
+    chain(asm, "mov", _HIGH[:4], WINDOW)
     asm("pop {r4-r7}")
     for slot, carry in ((0, "r12"), (4, "")):
         asm(f"ldr r0, [sp, #{slot}]; ldm r0, {{r0-r3}}")
-        _chain(asm, "adds adcs", _WINDOW, _LOW)
+        chain(asm, "adds adcs", WINDOW, LOW)
         if carry:
             asm(f"sbcs r0, r0; mov {carry}, r0")
     asm("pop {r0, r1}; stm r0!, {r4-r7}; movs r1, #1; mov r2, r12; adcs r2, r1; movs r1, #0")
-    _chain(asm, "mov", _WINDOW, _HIGH[:4])
-    _chain(asm, "adds adcs", _WINDOW, ["r2", "r1", "r1", "r1"])
+    chain(asm, "mov", WINDOW, _HIGH[:4])
+    chain(asm, "adds adcs", WINDOW, ["r2", "r1", "r1", "r1"])
     asm("stm r0!, {r4-r7}; pop {pc}")
 
 
@@ -295,7 +295,7 @@ def _comb_scan(asm: Listing, entries: int) -> None:
     asm(f"movs r3, #{4 * ENTRY_WORDS}; adds r3, r0; push {{r0, r3, lr}}; movs r0, #1; lsls r0, r2")
     asm(f"sub sp, #{cursor}; mov r2, sp")
     for _ in range(entries // 4):
-        for mask in _WINDOW:
+        for mask in WINDOW:
             asm(f"lsrs r0, #1; sbcs {mask}, {mask}")
         asm("stm r2!, {r4-r7}")
     asm.line("1:")
@@ -303,7 +303,7 @@ def _comb_scan(asm: Listing, entries: int) -> None:
         asm(f"ldr r0, [sp, #{4 * entry}]; ldm r1!, {{r2-r7}}")
         for word, total in zip(loads, _HIGH, strict=True):
             asm(f"bics {word}, r0; {'add' if entry else 'mov'} {total}, {word}")
-    _chain(asm, "mov", loads, _HIGH)
+    chain(asm, "mov", loads, _HIGH)
     asm(f"ldr r0, [sp, #{cursor}]; stm r0!, {{r2-r7}}; str r0, [sp, #{cursor}]")
     asm(f"ldr r2, [sp, #{end}]; cmp r0, r2; beq 2f; b 1b")
     asm.line("2:")
@@ -382,7 +382,7 @@ def source() -> str:
     asm = arm.listing()
     for name, body in (
         ("multiply_128", _multiply_128),
-        ("square_128", _square_128),
+        ("square_128", square_128),
         ("multiply_add_128_kernel", _multiply_add_128),
         ("apply_matrix_kernel", _apply_matrix),
         ("sha512_rounds_kernel", _sha512_rounds),

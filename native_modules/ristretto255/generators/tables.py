@@ -1,11 +1,11 @@
 """The constants and the comb tables, as C. src/comb.h explains the comb."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
-from math import isqrt
 
 from . import curve
 from .curve import D, L, P, Point
+from .integers import braces, limbs, prime_roots, words
 
 COMB_BITS = 252
 ENTRY_WORDS = 24
@@ -15,21 +15,13 @@ Entry = list[int]
 Layout = Callable[[list[Entry]], list[int]]
 
 
-def _words(value: int, count: int = 8) -> list[int]:
-    return [value >> 32 * i & 0xFFFFFFFF for i in range(count)]
-
-
-def _braces(values: Iterable[int]) -> str:
-    return "{" + ", ".join(map(hex, values)) + "}"
-
-
 def _entry(point: Point) -> Entry:
     x, y = point
     half = (P + 1) // 2
-    dxy = _words(D * x * y % P)
+    dxy = limbs(D * x * y % P)
     # The scans negate dxy as ~dxy - 37 and drop the borrow, so there must be none.
     assert dxy[0] ^ 0xFFFFFFFF >= 37
-    return _words((y + x) * half % P) + _words((y - x) * half % P) + dxy
+    return limbs((y + x) * half % P) + limbs((y - x) * half % P) + dxy
 
 
 def _in_order(entries: list[Entry]) -> list[int]:
@@ -43,13 +35,13 @@ def _in_strips(entries: list[Entry]) -> list[int]:
 
 def _as_polynomials(entries: list[Entry]) -> list[int]:
     """For each word, the polynomial in the index's bits whose values are that word's."""
-    words = []
+    laid_out = []
     for at in (8 * element + limb for limb in range(8) for element in range(3)):
         terms = [entry[at] for entry in entries]
         for bit in (1, 2, 4):
             terms = [(t - terms[i ^ bit]) % 2**32 if i & bit else t for i, t in enumerate(terms)]
-        words += terms
-    return words
+        laid_out += terms
+    return laid_out
 
 
 @cache
@@ -77,8 +69,8 @@ def _table(name: str, combs: int, teeth: int, layout: Layout) -> str:
     span = teeth * spacing
     sums = [_signed_sums(powers[at : at + span : spacing]) for at in range(0, COMB_BITS, span)]
     overflow = curve.add(curve.negate(sums[-1][-1]), powers[COMB_BITS + 2 - spacing])
-    words = _in_order([layout([_entry(point) for point in comb]) for comb in sums])
-    fields = f"{combs}, {teeth}, {spacing}, {_braces(_entry(overflow))}, {_braces(words)}"
+    body = _in_order([layout([_entry(point) for point in comb]) for comb in sums])
+    fields = f"{combs}, {teeth}, {spacing}, {braces(_entry(overflow))}, {braces(body)}"
     kind = "comb_table_g" if name == "g" else "const comb_table"
     return f"{kind} r255_comb_{name} = {{{fields}}};\n"
 
@@ -109,17 +101,9 @@ def _tables() -> str:
 
 def _odd_multiples() -> str:
     g = curve.GENERATORS["g"]
-    entries = (f"{{.words = {_braces(_entry(curve.multiply(k, g)))}}}" for k in range(1, 64, 2))
+    entries = (f"{{.words = {braces(_entry(curve.multiply(k, g)))}}}" for k in range(1, 64, 2))
     table = f"const ge_affine r255_odd_multiples_g[32] = {{{', '.join(entries)}}};"
     return f"#if MULT_G_WINDOW\n{table}\n#endif\n"
-
-
-def _cube_root(n: int) -> int:
-    root = 0
-    for bit in reversed(range(n.bit_length() // 3 + 1)):
-        if (root | 1 << bit) ** 3 <= n:
-            root |= 1 << bit
-    return root
 
 
 def _scalars() -> str:
@@ -131,7 +115,7 @@ def _scalars() -> str:
         "fold_bias": -((2**254 - 1 + 2**127 - 1) * 8 * c + 15 * c) % L,
         "comb_offset": (2**COMB_BITS - 1) * pow(2, -1, L) % L,
     }
-    return "".join(f"const sc r255_sc_{n} = {{{_braces(_words(v))}}};\n" for n, v in scalar.items())
+    return "".join(f"const sc r255_sc_{n} = {{{words(v)}}};\n" for n, v in scalar.items())
 
 
 def _constants() -> str:
@@ -147,21 +131,17 @@ def _constants() -> str:
         "d_minus_one_sq": (D - 1) ** 2,
         "divstep_scale": pow(2, -600, P),
     }
-    primes = [n for n in range(2, 410) if all(n % k for k in range(2, n))]
-    sha512 = {
-        "initial": [isqrt(p << 128) for p in primes[:8]],
-        "rounds": [_cube_root(p << 192) for p in primes],
-    }
-    lines = [f"const fe r255_fe_{n} = {{{_braces(_words(v % P))}}};" for n, v in field.items()]
+    sha512 = {"initial": prime_roots(2, 8, 64), "rounds": prime_roots(3, 80, 64)}
+    lines = [f"const fe r255_fe_{n} = {{{words(v % P)}}};" for n, v in field.items()]
     for name, values in sha512.items():
-        pairs = ", ".join(_braces(_words(value, 2)) for value in values)
+        pairs = ", ".join(words(value, 2) for value in values)
         lines.append(f"const word64 r255_sha512_{name}[{len(values)}] = {{{pairs}}};")
     return "\n".join(lines) + "\n"
 
 
 def source() -> str:
     includes = "".join(f'#include "{name}.h"\n' for name in ("comb", "mult", "sha512"))
-    encodings = ", ".join(_braces(curve.encode(point)) for point in curve.GENERATORS.values())
+    encodings = ", ".join(braces(curve.encode(point)) for point in curve.GENERATORS.values())
     generators = f"const uint8_t r255_generators[3][32] = {{{encodings}}};\n"
     group = generators + _constants() + _tables() + _odd_multiples()
     return f"{includes}{_scalars()}#ifndef R255_SCALARS_ONLY\n{group}\n#endif\n"

@@ -95,8 +95,8 @@ void comb_mult(ge_sum *r, const comb_term *terms, int count) {
 R255_INLINE bool select_vartime(ge_affine *r, const comb_term *term, unsigned comb,
                                 unsigned doublings) {
 #if R255_M33
-    select_entry(r, term, comb,
-                 doublings); // its table holds polynomials, which only the scan reads
+    // Its table holds polynomials, which only the scan reads.
+    select_entry(r, term, comb, doublings);
     return false;
 #else
     enum { STRIP = R255_M0PLUS ? 6 : ENTRY_WORDS };

@@ -47,4 +47,7 @@ void ct_lookup(uint32_t *out, const uint32_t *table, size_t entries, size_t word
 // a function that was not inlined into the caller.
 void r255_burn_stack(size_t bytes);
 
+// The same, given the depth of the work on a core with kernels.
+#define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
+
 #endif

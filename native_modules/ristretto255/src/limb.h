@@ -24,6 +24,11 @@ R255_INLINE word64 limb_mul(uint32_t a, uint32_t b) {
 #endif
 }
 
+// By 1 to 31 bits.
+R255_INLINE uint32_t rotate_right(uint32_t x, int bits) {
+    return x >> bits | x << (32 - bits);
+}
+
 // A sum of fewer than 2^15 limbs, for cores with no carry flag. `low` is the sum modulo 2^32 and
 // `upper` is the sum of the limbs' upper halves; together they fix the carry.
 typedef struct {

@@ -8,7 +8,6 @@
 
 // How deep each kind of work goes with the kernels, plus about a fifth for another compiler. The
 // tests check that nothing stays behind.
-#define BURN(bytes) r255_burn_stack((bytes) + R255_EXTRA_STACK)
 #define CHECK_STACK 192
 #define SCALAR_STACK (R255_M0PLUS ? 576 : 448)
 #define HASH_STACK 1152

@@ -89,8 +89,8 @@ R255_INLINE uint32_t swap_bytes(uint32_t x) {
 #if R255_M33 || R255_M0PLUS
     return __builtin_bswap32(x);
 #else
-    return ct_opaque(x << 24 | (x & 0xff00) << 8) | (x >> 8 & 0xff00) |
-           x >> 24; // or it is libgcc's
+    // Hidden from the compiler, which would recognise it and call libgcc.
+    return ct_opaque(x << 24 | (x & 0xff00) << 8) | (x >> 8 & 0xff00) | x >> 24;
 #endif
 }
 

@@ -6,7 +6,7 @@ bool test_every_point_function(uint8_t out[128], uint32_t group, const r255_span
                                pairing_workspace *work) {
     pairing_point p, q;
     uint8_t s[32];
-    bool valid = pairing_decode(&p, group, secrets[2].data, work);
+    bool valid = pairing_decode(&p, group, secrets[2].data);
     pairing_scalar_reduce(s, secrets[0].data);
     pairing_scalar_add(s, s, s);
     valid &= pairing_scalar_is_canonical(s, PAIRING_G1);
@@ -19,7 +19,7 @@ bool test_every_point_function(uint8_t out[128], uint32_t group, const r255_span
     pairing_mult(&p, s, &p, work);
     pairing_negate(&p, &p);
     pairing_add(&p, &p, &q);
-    valid &= pairing_in_subgroup(&p, work);
+    valid &= pairing_in_subgroup(&p);
     pairing_encode(out, &p);
     return valid;
 }

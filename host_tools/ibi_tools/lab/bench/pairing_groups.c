@@ -6,8 +6,8 @@ void bench_point_mult(pairing_point *out, const uint8_t s[32], const pairing_poi
     pairing_mult(out, s, p, work);
 }
 
-void bench_point_test(uint8_t *out, const pairing_point *p, pairing_workspace *work) {
-    *out = pairing_in_subgroup(p, work);
+void bench_point_test(uint8_t *out, const pairing_point *p) {
+    *out = pairing_in_subgroup(p);
 }
 
 // `text` is the message and then the domain, of 32 bytes each.

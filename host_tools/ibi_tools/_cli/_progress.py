@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from ibi_tools.cli._output import note
+from ibi_tools._cli._output import note
 
 _LONG = 1000
 _BAR_FROM = 4 * 2**20  # bytes

@@ -3,17 +3,17 @@
 import collections
 import contextlib
 import json
-import signal
 from collections.abc import Generator
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, cast, get_args
+from typing import get_args
 
+from ibi_tools._cli._keys import read_list
+from ibi_tools._cli._output import note
+from ibi_tools._cli._stopping import until_stopped
 from ibi_tools._journal import Result
-from ibi_tools._text import iso, parse_expiry, printable
-from ibi_tools.cli._output import note
-from ibi_tools.cli._upkeep import has_passed
-from ibi_tools.devices import Device, read_devices
+from ibi_tools._text import has_passed, iso, parse_expiry, printable
+from ibi_tools.devices import Device
 from ibi_tools.errors import InputError
 from ibi_tools.kgc import KeyCentre
 from ibi_tools.line import Line, Outcome, Progress
@@ -40,15 +40,7 @@ def names(
             "With --watch, give either --list FILE.csv or a template, as in "
             "--name 'sensor-{unique_id}'."
         )
-    devices = read_devices(
-        file,
-        date_order=cast(Literal["dmy", "mdy"] | None, date_order),  # read_devices checks it
-        encoding=encoding,
-        on_skip=lambda line: note(f"Skipped line {line}: it has no name and no date."),
-    )
-    if expired := [device.line for device in devices if has_passed(device.expires)]:
-        note(f"Already expired: {len(expired):,} of these, the first on line {expired[0]}.")
-    return devices
+    return read_list(file, date_order, encoding)
 
 
 def expiry(text: str | None) -> datetime | None:
@@ -61,13 +53,12 @@ def expiry(text: str | None) -> datetime | None:
 def run(line: Line, outcomes: Generator[Outcome, None, None], as_json: bool) -> None:
     """Print each outcome until the list is used up, or Ctrl-C."""
     counts: collections.Counter[str] = collections.Counter()
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     progress = line.progress()
     if progress.free == 0 and not progress.unfinished:
         note(f"The list is used up. {_state(progress)} The log is {line.log_path}.")
         return
     try:
-        with contextlib.suppress(KeyboardInterrupt), contextlib.closing(outcomes):
+        with until_stopped(), contextlib.closing(outcomes):
             note(f"{_state(progress)} Waiting for boards. Ctrl-C stops.")
             for outcome in outcomes:
                 counts[outcome.result] += 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._output import JsonFlag, note, print_json
 from ibi_tools.errors import InputError, LinkError
 
 if TYPE_CHECKING:

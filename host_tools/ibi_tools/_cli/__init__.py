@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ibi_tools.cli import (
+from ibi_tools._cli import (
     act,
     bench,
     boards,

@@ -1,13 +1,12 @@
 """ibi boards, build and emulate."""
 
-import signal
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._stopping import until_stopped
 from ibi_tools.errors import InputError
 
 _Stock = Annotated[bool, typer.Option("--stock", help="Plain MicroPython, with nothing of ours.")]
@@ -17,23 +16,14 @@ def boards(json: JsonFlag = False) -> None:
     """List the boards, and what was run for each. Nothing has run on hardware."""
     from ibi_tools.boards import all_boards
 
-    rows = [
-        {
-            "name": board.name,
-            "architecture": board.architecture,
-            "emulator": board.emulator.name if board.emulator else None,
-            "description": board.description,
-            "tested": board.tested,
-        }
-        for board in all_boards()
-    ]
+    known = all_boards()
     if json:
-        print_json(rows)
+        print_json([vars(board) for board in known])
         return
-    width = max(len(str(row["name"])) for row in rows)
-    for row in rows:
-        print(f"{row['name']:{width}}  {row['architecture']:9}  {row['description']}")
-        print(f"{'':{width}}  {'':9}    {row['tested']}")
+    width = max(len(board.name) for board in known)
+    for board in known:
+        print(f"{board.name:{width}}  {board.architecture:9}  {board.description}")
+        print(f"{'':{width}}  {'':9}    {board.tested}")
     print("\nNothing has run on hardware.")
 
 
@@ -79,10 +69,7 @@ def emulate(
     """Run a board in an emulator, on a serial port, until interrupted."""
     from ibi_tools.emulate import emulate
 
-    # SIGINT too: a shell starts a background job with it ignored.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.default_int_handler)
-    with emulate(board, state=state, stock=stock) as running, suppress(KeyboardInterrupt):
+    with until_stopped(), emulate(board, state=state, stock=stock) as running:
         print(f"port: {running.port}", flush=True)
         note("Ctrl-C cuts the power.")
         running.wait()

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibi_tools.cli._options import DEFAULT_SCHEME, PassphraseFile, SchemeName, passphrase_from
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._options import DEFAULT_SCHEME, PassphraseFile, SchemeName, passphrase_from
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._text import has_passed, iso, parse_expiry, to_seconds
 from ibi_tools.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,7 +58,6 @@ def trust(
     as_json: JsonFlag = False,
 ) -> None:
     """Show trust.json's fingerprint and expiry, or set or renew the expiry."""
-    from ibi_tools._text import iso
     from ibi_tools.trust import Trust
 
     centre = open_centre(folder, passphrase_file)
@@ -170,17 +170,11 @@ def open_centre(
 
 
 def future(text: str) -> datetime | None:
-    from ibi_tools._text import iso, parse_expiry, to_seconds
-
     moment = None if text.strip().lower() == "never" else parse_expiry(text)
     to_seconds(moment)
     if has_passed(moment):
         raise InputError(f'{iso(moment)} has passed. Give a later date, or "never".')
     return moment
-
-
-def has_passed(moment: datetime | None) -> bool:
-    return moment is not None and moment < datetime.now(UTC)
 
 
 def _warn_unsealed(folder: Path) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ibi_tools.cli._output import JsonFlag, note, print_json
-from ibi_tools.errors import BuildError
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._lab_extra import needs_lab
 
 
 def report(
@@ -34,17 +34,12 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Write a page of plots and tables. With no result, measure the emulated boards at hand."""
+    from ibi_tools._cli._progress import reading_bar
     from ibi_tools._text import printable
-    from ibi_tools.cli._progress import reading_bar
     from ibi_tools.energy._units import parse
 
-    try:
+    with needs_lab("ibi report"):
         from ibi_tools.report import report
-    except ModuleNotFoundError as error:
-        raise BuildError(
-            f"ibi report needs the Python package {error.name}. Install ibi with its `lab` extra: "
-            "in a checkout, pip install '.[lab]'."
-        ) from None
 
     with contextlib.ExitStack() as bar:
         show = bar.enter_context(reading_bar(trace)) if trace else None

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ibi_tools.cli._options import (
+from ibi_tools._cli._options import (
     Baud,
     Context,
     Dtr,
@@ -13,7 +13,7 @@ from ibi_tools.cli._options import (
     Rts,
     TrustFiles,
 )
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._output import JsonFlag, note, print_json
 from ibi_tools.errors import InputError
 
 _Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="For the whole run.")]
@@ -49,8 +49,8 @@ def verify(
     as_json: JsonFlag = False,
 ) -> None:
     """Check who a board is. Exit status 0 accepted, 1 rejected, 3 no answer."""
-    from ibi_tools.cli._keys import verdict_line
-    from ibi_tools.cli._running import lasting_trust, log_events
+    from ibi_tools._cli._keys import verdict_line
+    from ibi_tools._cli._running import lasting_trust, log_events
     from ibi_tools.port import Port
     from ibi_tools.trust_store import TrustStore
     from ibi_tools.verify import verify
@@ -87,8 +87,8 @@ def serve(
     as_json: Annotated[bool, typer.Option("--json", help="The log is JSON either way.")] = False,
 ) -> None:
     """Verify boards that connect over TCP, and log JSON Lines."""
+    from ibi_tools._cli._running import lasting_trust, log_events
     from ibi_tools._listener import parse_address
-    from ibi_tools.cli._running import lasting_trust, log_events
     from ibi_tools.serve import Server
 
     log_events(

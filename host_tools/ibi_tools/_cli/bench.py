@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ibi_tools.cli._options import Baud, Dtr, PortName, Rts
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._options import Baud, Dtr, PortName, Rts
+from ibi_tools._cli._output import JsonFlag, note, print_json, print_table
 from ibi_tools.errors import InputError
 
 _UNITS = {
@@ -58,7 +58,7 @@ def bench(
 ) -> None:
     """Time each primitive and scheme on a board, by its own counter."""
     from ibi_tools import bench, results
-    from ibi_tools.boards import find_board
+    from ibi_tools._profiles import find_board
     from ibi_tools.port import Port
 
     for path in out or ():
@@ -114,7 +114,7 @@ def compare(
         ratios = (_number(row[key], ".3f") for key in ("ratio", "time_ratio"))
         ranges = {None: "", True: "apart", False: "overlap"}[row["differs"]]
         table.append([printable(row["operation"]), *counts, *ratios, ranges])
-    _print_table(table)
+    _print_filled(table)
 
 
 def _milliamps(text: str | None) -> tuple[float, float] | None:
@@ -148,7 +148,7 @@ def _show(result: dict[str, Any]) -> None:
         sizes = (_number(figures[key]) for key in ("heap", "stack", "bytes"))
         time, trip = (_number(figures[key], ",.2f", 1000) for key in ("seconds", "round_trip_s"))
         table.append([name, *counts, time, "-".join(energy), *sizes, trip])
-    _print_table(table)
+    _print_filled(table)
     pause = max(figures["collector_cycles"] for figures in result["operations"].values())
     print(f"Collector pauses, not included: up to {pause:,}.")
     if supply := result["supply"]:
@@ -162,10 +162,7 @@ def _number(value: float | None, form: str = ",", scale: int = 1) -> str:
     return "" if value is None else format(value * scale, form)
 
 
-def _print_table(rows: list[list[str]]) -> None:
+def _print_filled(rows: list[list[str]]) -> None:
     """Columns that hold nothing are left out."""
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    widths = [max(map(len, column)) for column in columns]
-    for name, *cells in zip(*columns, strict=True):
-        padded = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
-        print("  ".join([name.ljust(widths[0]), *padded]).rstrip())
+    print_table([list(row) for row in zip(*columns, strict=True)])

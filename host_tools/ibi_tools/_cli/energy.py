@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._output import JsonFlag, note, print_json, print_table
 
 if TYPE_CHECKING:
     from ibi_tools.energy import Battery, Trace
@@ -59,7 +59,7 @@ def trace(
 ) -> None:
     """Give the energy of each marked window in a meter's trace."""
     from ibi_tools import energy
-    from ibi_tools.cli._progress import reading_bar
+    from ibi_tools._cli._progress import reading_bar
 
     def by_kind(*values: str | None) -> dict[str, str]:
         pairs = zip(("time", "current", "voltage"), values, strict=True)
@@ -89,12 +89,6 @@ def trace(
         _print_trace(result)
 
 
-def _print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *rest in rows:
-        print("  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip())
-
-
 def _print_trace(result: "Trace") -> None:
     from ibi_tools._text import printable
     from ibi_tools.energy._units import show
@@ -113,7 +107,7 @@ def _print_trace(result: "Trace") -> None:
             row += [joules(window.per_operation_j), joules(window.per_operation_above_idle_j)]
         rows.append(row)
     if result.windows:
-        _print_table(rows)
+        print_table(rows)
     idle = "" if result.idle_a is None else f" Idle is {show(result.idle_a, 'A')}."
     print(f"A measurement: {result.samples:,} samples at {result.rate_hz:,.6g} Hz.{idle}")
 
@@ -189,7 +183,7 @@ def _print_battery(result: "Battery") -> None:
     def joules(value: float) -> str:
         return show(value, "J")
 
-    _print_table(
+    print_table(
         [
             ["Battery life", f"{span(result.life_days, rounded)} days"],
             ["Intervals per charge", span(result.intervals_per_charge, rounded)],

@@ -4,12 +4,12 @@ import io
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ibi_tools.cli import _upkeep
-from ibi_tools.cli._options import (
+from ibi_tools._cli import _upkeep
+from ibi_tools._cli._options import (
     Baud,
     DateOrder,
     Dtr,
@@ -21,8 +21,8 @@ from ibi_tools.cli._options import (
     Rts,
     Sign,
 )
-from ibi_tools.cli._output import JsonFlag, note, print_json
-from ibi_tools.cli._upkeep import Folder, future, has_passed, open_centre
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._upkeep import Folder, future, open_centre
 from ibi_tools.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,13 +53,10 @@ def issue(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the key for a name to a private file."""
-    from ibi_tools.cli import _keys
+    from ibi_tools._cli import _keys
 
-    _save(
-        _keys.issue(open_centre(folder, passphrase_file, sign, pairwise), name, expires, serial),
-        out,
-        as_json,
-    )
+    centre = open_centre(folder, passphrase_file, sign, pairwise)
+    _save(_keys.issue(centre, name, expires, serial), out, as_json)
 
 
 @app.command()
@@ -96,25 +93,16 @@ def batch(
     as_json: JsonFlag = False,
 ) -> None:
     """Issue a key for every row of a list, or for none."""
+    from ibi_tools._cli._keys import identity_json, read_list
+    from ibi_tools._cli._progress import progress_bar
     from ibi_tools.batch import issue_batch, key_path
-    from ibi_tools.cli._keys import identity_json
-    from ibi_tools.cli._progress import progress_bar
-    from ibi_tools.devices import read_devices
 
     centre = open_centre(folder, passphrase_file, sign, pairwise)
-    order = cast(Literal["dmy", "mdy"] | None, date_order)  # read_devices checks it
-    devices = read_devices(
-        file,
-        date_order=order,
-        encoding=encoding,
-        on_skip=lambda line: note(f"Skipped line {line}: it has no name and no date."),
-    )
+    devices = read_list(file, date_order, encoding)
     with progress_bar("Writing keys", len(devices)) as progress:
         done = issue_batch(centre, devices, out, renew=renew, progress=progress)
     if again := len(done.keys) - done.new:
         note(f"Issued before: {again:,} of these. Give each key to one board only.")
-    if expired := [device.line for device in devices if has_passed(device.expires)]:
-        note(f"Already expired: {len(expired):,} of these, the first on line {expired[0]}.")
     if as_json:
         print_json([{**identity_json(k), "file": str(key_path(out, k.name))} for k in done.keys])
     else:
@@ -132,10 +120,10 @@ def list_keys(
     as_json: JsonFlag = False,
 ) -> None:
     """Show every key issued so far."""
+    from ibi_tools._cli._keys import identity_json, label
     from ibi_tools._files import write_atomically
     from ibi_tools._spreadsheet import write_csv
     from ibi_tools._text import iso
-    from ibi_tools.cli._keys import identity_json, label
 
     if as_json and (as_csv or out):
         raise InputError("Give --json or CSV, not both.")
@@ -209,7 +197,7 @@ def rotate(
     as_json: JsonFlag = False,
 ) -> None:
     """Give a board its next key, and revoke the old one once the new is proved."""
-    from ibi_tools.cli._keys import identity_json, label, note_enrolment
+    from ibi_tools._cli._keys import identity_json, label, note_enrolment
     from ibi_tools.port import Port
     from ibi_tools.rotate import rotate
 
@@ -252,9 +240,10 @@ app.command()(_upkeep.restore)
 
 
 def _save(key: "Key", out: Path, as_json: bool) -> None:
-    from ibi_tools.cli import _keys
+    from ibi_tools._cli import _keys
 
     key.save(out)
+    _keys.note_enrolment(key)
     _keys.warn_if_expired(key)
     if as_json:
         print_json({**_keys.identity_json(key), "scheme": key.scheme.name, "file": str(out)})

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ibi_tools.cli._options import (
+from ibi_tools._cli._options import (
     Baud,
     Context,
     DateOrder,
@@ -17,8 +17,8 @@ from ibi_tools.cli._options import (
     Rts,
     Sign,
 )
-from ibi_tools.cli._output import JsonFlag, note, print_json
-from ibi_tools.cli._upkeep import open_centre
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._upkeep import open_centre
 from ibi_tools.errors import InputError
 
 _SMALL = "The board has the small module, which needs less RAM and is slower. See --no-small."
@@ -97,8 +97,8 @@ def provision(
     as_json: JsonFlag = False,
 ) -> None:
     """Give a board its key, and see it prove its identity."""
+    from ibi_tools._cli import _keys
     from ibi_tools.batch import load_key
-    from ibi_tools.cli import _keys
     from ibi_tools.keys import Key
     from ibi_tools.port import Port
     from ibi_tools.provision import provision
@@ -110,7 +110,7 @@ def provision(
     if names is None and (date_order or encoding):
         raise InputError("--date-order and --encoding describe a list. Give --watch and --list.")
     if watch:
-        from ibi_tools.cli import _line
+        from ibi_tools._cli import _line
         from ibi_tools.line import Line
 
         if key_file or replace_key:

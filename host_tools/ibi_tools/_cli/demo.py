@@ -4,8 +4,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from ibi_tools.cli._options import DEFAULT_SCHEME, SchemeName, Sign
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._options import DEFAULT_SCHEME, SchemeName, Sign
+from ibi_tools._cli._output import JsonFlag, note, print_json
 from ibi_tools.errors import InputError
 
 
@@ -30,8 +30,8 @@ def demo(
         _shared_keys(board, scheme, as_json)
     if esem or sign:
         _signed_readings(board, scheme, sign or "direct", as_json)
+    from ibi_tools._cli._keys import label, verdict_line
     from ibi_tools._demo import demo
-    from ibi_tools.cli._keys import label, verdict_line
 
     seen = demo(board, scheme)
     say = note if as_json else print
@@ -53,8 +53,8 @@ def demo(
 
 
 def _signed_readings(board: str, scheme: str, variant: str, as_json: bool) -> NoReturn:
+    from ibi_tools._cli.signing import line
     from ibi_tools._listener import address_text
-    from ibi_tools.cli.signing import line
     from ibi_tools.signing._demo import demo
 
     seen = demo(board, scheme, variant)

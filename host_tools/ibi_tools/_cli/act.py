@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ibi_tools.cli._options import Baud, Dtr, PortName, Rts
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._options import Baud, Dtr, PortName, Rts
+from ibi_tools._cli._output import JsonFlag, note, print_json
 
 
 def act(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibi_tools.cli._options import (
+from ibi_tools._cli._options import (
     Baud,
     Context,
     Dtr,
@@ -19,8 +19,9 @@ from ibi_tools.cli._options import (
     Rts,
     TrustFiles,
 )
-from ibi_tools.cli._output import JsonFlag, note, print_json
-from ibi_tools.cli._upkeep import Folder, open_centre
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._stopping import until_stopped
+from ibi_tools._cli._upkeep import Folder, open_centre
 from ibi_tools.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,7 +61,6 @@ def readings(
     """Verify a stream of signed readings. Exit status 1 if any is rejected."""
     from ibi_tools import signing
     from ibi_tools._listener import parse_address
-    from ibi_tools.cli._running import until_stopped
     from ibi_tools.port import Port
     from ibi_tools.trust_store import TrustStore
 
@@ -125,7 +125,6 @@ def serve(
 ) -> None:
     """Answer verifiers until Ctrl-C. The first line is "listening: HOST:PORT"."""
     from ibi_tools._listener import address_text, parse_address
-    from ibi_tools.cli._running import until_stopped
     from ibi_tools.signing import Helper
 
     address = None if listen is None else parse_address(listen)
@@ -146,7 +145,7 @@ def helpers(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the three helpers' files, for every key so far."""
-    from ibi_tools.cli._progress import progress_bar
+    from ibi_tools._cli._progress import progress_bar
     from ibi_tools.signing import write_helper_files
 
     centre = open_centre(folder, passphrase_file)

@@ -1,16 +1,15 @@
 """`ibi flash`."""
 
 import json
-import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ibi_tools.cli._options import Baud, PortName
-from ibi_tools.cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._options import Baud, PortName
+from ibi_tools._cli._output import JsonFlag, note, print_json
+from ibi_tools._cli._stopping import until_stopped
 from ibi_tools.errors import IbiError, InputError
 
 if TYPE_CHECKING:
@@ -75,9 +74,8 @@ def _summary(done: "Flashed") -> str:
 def _report(outcomes: "Iterator[tuple[str, Flashed | IbiError]]", as_json: bool) -> int:
     """Print each outcome until Ctrl-C. Returns the exit status of the worst."""
     statuses = []
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
-    note("Waiting for boards. Ctrl-C stops.")
-    with suppress(KeyboardInterrupt):
+    with until_stopped():
+        note("Waiting for boards. Ctrl-C stops.")
         for name, outcome in outcomes:
             if isinstance(outcome, IbiError):
                 statuses.append(outcome.exit_status)

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ibi_tools.cli._output import JsonFlag, print_json
-from ibi_tools.errors import BuildError
+from ibi_tools._cli._output import JsonFlag, print_json, print_table
+from ibi_tools._lab_extra import needs_lab
 
 _PROFILE_FLOOR = 0.002  # functions with a smaller share are summed in one row
 
@@ -22,13 +22,8 @@ def cycles(
     as_json: JsonFlag = False,
 ) -> None:
     """Count the native module's cycles in a model of a core."""
-    try:
+    with needs_lab("ibi cycles"):
         from ibi_tools.lab import measure
-    except ModuleNotFoundError as error:
-        raise BuildError(
-            f"ibi cycles needs the Python package {error.name}. Install ibi with its `lab` extra: "
-            "in a checkout, pip install '.[lab]'."
-        ) from None
 
     report = measure(core, peers=peers, small=small, operations=operation or ())
     if as_json:
@@ -37,14 +32,6 @@ def cycles(
     for name, figures in report["operations"].items():
         _print_profile(name, figures)
     _print_summary(report)
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *rest in rows:
-        cells = (cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))
-        print("  ".join([first.ljust(widths[0]), *cells]).rstrip())
-    print()
 
 
 def _print_profile(name: str, figures: dict[str, Any]) -> None:
@@ -60,7 +47,8 @@ def _print_profile(name: str, figures: dict[str, Any]) -> None:
             rest -= spent
     if rest:
         rows.append(["  (the rest)", f"{rest:,}", f"{rest / total:.1%}", "", ""])
-    _print_table(rows)
+    print_table(rows)
+    print()
 
 
 def _print_summary(report: dict[str, Any]) -> None:
@@ -81,7 +69,8 @@ def _print_summary(report: dict[str, Any]) -> None:
             if theirs and "stand_in" in theirs:
                 notes.append(f"For {name}, {title} computes {theirs['stand_in']}.")
         rows.append(row)
-    _print_table(rows)
+    print_table(rows)
+    print()
     print(
         f"Sizes are in bytes. In all: {report['code']:,} of code, {report['tables']:,} of tables."
     )

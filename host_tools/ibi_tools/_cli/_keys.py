@@ -1,9 +1,12 @@
-"""What `kgc issue` and `provision` share, and how a key is named in output."""
+"""What `kgc` and `provision` share, and how a key is named in output."""
 
-from datetime import UTC, datetime
+from pathlib import Path
+from typing import cast
 
-from ibi_tools._text import iso, parse_expiry, printable
-from ibi_tools.cli._output import note
+from ibi_tools._cli._output import note
+from ibi_tools._dates import DateOrder
+from ibi_tools._text import has_passed, iso, parse_expiry, printable
+from ibi_tools.devices import Device, read_devices
 from ibi_tools.keys import Key
 from ibi_tools.kgc import Issued, KeyCentre
 from ibi_tools.verify import Verdict
@@ -21,13 +24,25 @@ def issue(centre: KeyCentre, name: str, expires: str | None, serial: int | None 
     return key
 
 
+def read_list(file: Path, date_order: str | None, encoding: str | None) -> list[Device]:
+    devices = read_devices(
+        file,
+        date_order=cast(DateOrder | None, date_order),  # read_devices checks it
+        encoding=encoding,
+        on_skip=lambda line: note(f"Skipped line {line}: it has no name and no date."),
+    )
+    if expired := [device.line for device in devices if has_passed(device.expires)]:
+        note(f"Already expired: {len(expired):,} of these, the first on line {expired[0]}.")
+    return devices
+
+
 def note_enrolment(key: Key) -> None:
     if key.signing and key.signing.scheme.name != "schnorr":
         note(f"It signs with {key.signing.scheme.name}. Its helpers need `ibi kgc helpers`.")
 
 
 def warn_if_expired(key: Key) -> None:
-    if key.expires and key.expires < datetime.now(UTC):
+    if has_passed(key.expires):
         note("This key has expired, so verifiers will reject it. Issue one with a later --expires.")
 
 

@@ -1,29 +1,16 @@
-"""Commands that run until they are stopped."""
+"""The log of a verifier that is left running."""
 
-import contextlib
 import json
-import signal
 import sys
 import threading
-from collections.abc import Iterator
 from pathlib import Path
 
+from ibi_tools._cli._stopping import until_stopped
 from ibi_tools._service import Service
 from ibi_tools.events import Event
 from ibi_tools.trust_store import TrustStore
 
 _printing = threading.Lock()
-
-
-@contextlib.contextmanager
-def until_stopped() -> Iterator[None]:
-    """Ctrl-C and SIGTERM end the block, and are no failure."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with contextlib.suppress(KeyboardInterrupt):
-            yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def lasting_trust(paths: list[Path], pins: list[str] | None) -> TrustStore:

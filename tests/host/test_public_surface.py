@@ -1,0 +1,83 @@
+"""data/public.txt may gain lines, and a line may gain optional arguments. Nothing may leave it."""
+
+import ast
+import dataclasses
+import importlib
+import inspect
+
+import typer.main
+
+from ibi_tools import _cli, _paths
+from ibi_tools.devices import Device
+from lib_ibi import Scheme
+from support.checkout import ROOT
+from support.keys import DATA
+
+PACKAGES = _paths.LIB_IBI, ROOT / "host_tools/ibi_tools", _paths.FIRMWARE / "ibi_agent"
+
+
+def is_public(name):
+    return not name.startswith("_")
+
+
+def modules():
+    for package in PACKAGES:
+        for path in sorted(package.rglob("*.py")):
+            parts = path.relative_to(package.parent).with_suffix("").parts
+            name = ".".join(parts).removesuffix(".__init__")
+            if all(map(is_public, name.split("."))) and name != "ibi_tools":
+                yield importlib.import_module(name)
+
+
+def parameters(function):
+    signature = inspect.signature(function)
+    kept = [
+        each.replace(annotation=each.empty)
+        for each in signature.parameters.values()
+        if each.name != "self" and is_public(each.name)
+    ]
+    return str(inspect.Signature(kept))
+
+
+def describe(name, thing):
+    if inspect.isroutine(thing):
+        yield name + parameters(thing)
+    elif inspect.isclass(thing):
+        is_result = dataclasses.is_dataclass(thing) and thing is not Device
+        is_made_by_users = inspect.isfunction(thing.__init__) and not (is_result or thing is Scheme)
+        yield name + (parameters(thing) if is_made_by_users else "")
+        ours = [kind for kind in thing.__mro__ if kind.__module__ != "builtins"]
+        members = {key for kind in ours for key in (*vars(kind), *inspect.get_annotations(kind))}
+        for member in sorted(filter(is_public, members)):
+            yield from describe(f"{name}.{member}", getattr(thing, member, None))
+    else:
+        yield name
+
+
+def native(stub):
+    for node in ast.parse(stub.read_text(encoding="utf-8")).body:
+        if isinstance(node, ast.FunctionDef):
+            yield f"{stub.stem}.{node.name}()"
+        elif isinstance(node, ast.AnnAssign):
+            yield f"{stub.stem}.{node.target.id}"
+
+
+def commands(words, command):
+    for name, each in getattr(command, "commands", {}).items():
+        yield from commands(f"{words} {name}", each)
+    for parameter in command.params:
+        for spelling in (*parameter.opts, *parameter.secondary_opts):
+            yield f"{words} {spelling if spelling.startswith('-') else spelling.upper()}"
+
+
+def test_the_public_names_arguments_and_options_are_those_that_were_promised(monkeypatch):
+    monkeypatch.syspath_prepend(_paths.FIRMWARE)
+    found = list(commands("ibi", typer.main.get_command(_cli.app)))
+    for module in modules():
+        for name in module.__all__:
+            found += describe(f"{module.__name__}.{name}", getattr(module, name))
+    for stub in sorted(_paths.NATIVE_MODULES.glob("*/*.pyi")):
+        found += native(stub)
+    promised = (DATA / "public.txt").read_text(encoding="utf-8").splitlines()
+    assert sorted(set(promised) - set(found)) == [], "programs that use these would break"
+    assert sorted(set(found) - set(promised)) == [], "make these private, or add them to the file"
