@@ -66,7 +66,11 @@ def encode(kind: int, reference: bytes, payload: bytes = b"", limit: int = MAX_P
     """One line, with its line end."""
     if len(reference) != 8 or len(payload) > limit:
         raise ValueError("a frame takes a reference of 8 bytes and a payload within its limit")
-    body = struct.pack("BB8s", VERSION, kind, reference) + payload
+    return _line(struct.pack("BB8s", VERSION, kind, reference) + payload)
+
+
+def _line(body: bytes) -> bytes:
+    # Apart from `encode`, so that MicroPython keeps the locals of both off the heap.
     body += struct.pack("<I", crc32(body))
     # MicroPython has this keyword; its stubs do not.
     text = binascii.b2a_base64(body, newline=False)  # type: ignore[call-arg, unused-ignore]

@@ -1,4 +1,8 @@
-"""The agent's three ways to wait for bytes."""
+"""The agent's three ways to wait for bytes.
+
+The methods are small for speed: MicroPython takes a call's frame from the heap once it passes
+11 words, and finding room there costs about three calls.
+"""
 
 import os
 import sys
@@ -56,45 +60,43 @@ class Agent:
     def poll(self) -> None:
         """Take what has arrived, up to one line, and answer it. Never waits for input."""
         for _ in self._ready()(0):
-            self._continue_line(b"")
+            self._take_line()
             return
 
     async def serve(self) -> None:
         """Answer as an asyncio task, until it is cancelled or the stream ends."""
         import asyncio
 
-        reader = asyncio.StreamReader(self._in)
+        reader, nothing = asyncio.StreamReader(self._in), bytearray()
         while not self._ended:
-            first = await reader.read(1)
-            if first and first[0] != 10:
-                self._continue_line(first)
-            else:
-                self._receive(first)
+            await reader.readinto(nothing)  # which only waits
+            self._take_line()
 
     def _read_line(self) -> None:
         # readline loops in C, at a fraction of the cost of polling each character.
         self._receive(self._in.readline(_CHUNK))
 
-    def _continue_line(self, data: bytes) -> None:
+    def _take_line(self) -> None:
+        data = b""
         if self._backstop:
-            data += self._take_waiting(_CHUNK - len(data))
+            self._backstop.write(b"\n")  # dropped if the last one is still there
+            data = self._take_waiting()
+            if not self._backstop.any():  # the line end is the backstop's
+                data = data[:-1]
         if not data or data[-1] != 10:
             data += self._take_singly(_CHUNK - len(data))
         if data:
             self._receive(data)
 
-    def _take_waiting(self, limit: int) -> bytes:
+    def _take_waiting(self) -> "Any":
         """readline, made unable to wait. It costs a seventh of polling each character."""
         # rp2's console turns to the dupterm stream when it has nothing itself, and there finds
         # a line end. No jump lies between the two swaps, so no scheduled callback runs there.
-        backstop = self._backstop
-        backstop.write(b"\n")
-        previous = os.dupterm(backstop)
+        previous = os.dupterm(self._backstop)
         try:
-            line: bytes = self._in.readline(limit)
+            return self._in.readline(_CHUNK)
         finally:
             os.dupterm(previous)
-        return line if backstop.read(1) == b"\n" else line[:-1]
 
     def _take_singly(self, limit: int) -> bytes:
         # A console cannot tell how much is waiting, and a longer read could block for ever.
@@ -127,7 +129,10 @@ class Agent:
         if not data:
             self._ended = True
         for frame in self._reader.feed(data):
-            if frame[1] in self._own and frame[0] == frames.VERSION:
-                self._own[frame[1]](frame)
-            elif frame[1] < frames.REPLY:  # a line that echoes must not start a conversation
-                self._out.write(self._responder.reply(frame))
+            self._dispatch(frame)
+
+    def _dispatch(self, frame: tuple[int, int, bytes, bytes]) -> None:
+        if frame[1] in self._own and frame[0] == frames.VERSION:
+            self._own[frame[1]](frame)
+        elif frame[1] < frames.REPLY:  # a line that echoes must not start a conversation
+            self._out.write(self._responder.reply(frame))

@@ -128,16 +128,17 @@ def test_a_stored_context_that_authorises_is_refused_too(keyed):
     assert "reserved" in keyed.value("ibi_agent.Agent().problem")
 
 
-def test_the_agent_serves_another_stream_until_it_ends(keyed):
+@pytest.mark.parametrize("entry", ["agent.run()", "asyncio.run(agent.serve())"])
+def test_the_agent_serves_another_stream_until_it_ends(keyed, entry):
     keyed.repl.enter()
     keyed.repl.run(
-        "import io, ibi_agent\n"
+        "import asyncio, io, ibi_agent\n"
         "class Pipe(io.IOBase):\n"
         f"    source, sent = io.BytesIO({frames.encode(HELLO, REFERENCE)!r}), b''\n"
         "    def ioctl(self, request, flags): return flags if request == 3 else -1\n"
         "    def readinto(self, buffer): return self.source.readinto(buffer)\n"
         "    def write(self, data): self.sent += data; return len(data)\n"
-        "pipe = Pipe()\nibi_agent.Agent(pipe).run()"
+        f"pipe = Pipe()\nagent = ibi_agent.Agent(pipe)\n{entry}"
     )
     [(_, kind, answered, payload)] = frames.Reader().feed(keyed.value("pipe.sent"))
     assert (kind, answered) == (HELLO | REPLY, REFERENCE) and payload.endswith(b"pump-01")
