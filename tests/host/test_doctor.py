@@ -1,10 +1,12 @@
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 from ibi_tools import _boot_drive, _system
+from support.checkout import ROOT
 from support.cli import ibi
 from support.desk import desk
 from support.line import far_end
@@ -24,6 +26,11 @@ def doctor(*options, status=0):
     said = ibi("doctor", "--json", *options, status=status).json
     assert said["ok"] == (status == 0)
     return {row["check"]: f"{row['status']}: {row['detail']}" for row in said["checks"]}
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert ibi("--version").out == f"ibi {project['version']}\n"
 
 
 def test_a_machine_without_a_board_is_healthy():
