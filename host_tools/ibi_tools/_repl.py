@@ -97,6 +97,15 @@ class Repl:
             raise BoardError(self._port.name, traceback)
         return output.decode(errors="replace").replace("\r\n", "\n")
 
+    def listen(self) -> bytes:
+        """What code that was started, and should not end, has printed. BoardError if it fails."""
+        self._received += self._port.read()
+        if _CTRL_D in self._received:
+            self.finish()
+            raise garbled()
+        printed, self._received = self._received, b""
+        return printed
+
     def start(self, code: str) -> None:
         """Send code in raw-paste mode, whose flow control keeps it from overrunning the board."""
         self._port.write(_CTRL_E + b"A" + _CTRL_A)

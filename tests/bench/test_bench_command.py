@@ -3,8 +3,9 @@ import re
 
 import pytest
 
+from ibi_tools._paths import program
 from ibi_tools._survey import survey
-from ibi_tools.bench import bench
+from ibi_tools.bench import _timing, bench
 from ibi_tools.emulate import emulate
 from ibi_tools.errors import InputError
 from ibi_tools.port import Port
@@ -64,6 +65,19 @@ def test_each_signature_matches_the_hosts_over_several_calls():
 @pytest.mark.parametrize("board", ["pico", "qemu-m33", "qemu-rv32"])
 def test_the_whole_benchmark_runs(board):
     assert all(each["min"] > 0 for each in bench(board)["operations"].values())
+
+
+def test_an_agent_that_fails_is_reported_and_not_waited_for(monkeypatch):
+    failing = "import sys\ndef serve(*_):\n    sys.stdin.readline()\n    raise OSError('worn')"
+    monkeypatch.setattr(
+        _timing, "program", lambda name: failing if name == "bench/throwaway" else program(name)
+    )
+    said = ibi("bench", "--board", "pico", "--only", "prove/schnorr", "--runs", 1, status=3)
+    assert "reported OSError: worn" in said.err
+
+
+def test_the_agent_proves_with_bls_on_a_pico():
+    assert bench("pico", only="prove/bls", runs=1)["operations"]["prove/bls"]["round_trip_s"] > 0
 
 
 def test_a_board_on_a_port_is_known_for_an_emulator_and_keeps_its_key_and_clock(tmp_path):

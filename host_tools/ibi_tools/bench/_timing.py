@@ -68,9 +68,26 @@ def seeded_inputs(operation: Operation, runs: int) -> list[Inputs]:
     return [operation.inputs(random) for _ in range(runs)]
 
 
+class _AgentLine:
+    """The line to an agent that the REPL started. If it fails, nobody waits for its answer."""
+
+    def __init__(self, port: Port, repl: Repl) -> None:
+        self.name, self._port, self._repl = port.name, port, repl
+
+    def read(self) -> bytes:
+        return self._repl.listen()
+
+    def write(self, data: bytes) -> None:
+        self._port.write(data)
+
+    def reopen(self, timeout: float) -> bool:
+        return False  # the agent was in RAM alone
+
+
 class Timer:
     def __init__(self, port: Port, repl: Repl, target: Target, timeout: float) -> None:
-        self._port, self._repl, self._target, self._timeout = port, repl, target, timeout
+        self._repl, self._target, self._timeout = repl, target, timeout
+        self._line = _AgentLine(port, repl)
         self._fresh = False
 
     def measure(self, name: str, operation: Operation, runs: int) -> dict[str, Any]:
@@ -111,13 +128,13 @@ class Timer:
         self._repl.run(program("bench/throwaway"))
         self._repl.start(f"serve{key.scheme.name, key.mpk, key.identity, key.usk!r}")
         verifier = Verifier(key.scheme, key.mpk, key.identity)
-        Link(self._port, self._timeout).ask(frames.HELLO, b"")  # until then it is starting
+        Link(self._line, self._timeout).ask(frames.HELLO, b"")  # until then it is starting
         exchanges = [self._exchange(verifier) for _ in range(runs)]
         self._repl.enter()
         return statistics.median(seconds for seconds, _ in exchanges), exchanges[0][1]
 
     def _exchange(self, verifier: Verifier) -> tuple[float, int]:
-        link, waits = Link(self._port, self._timeout), []
+        link, waits = Link(self._line, self._timeout), []
         payloads: list[bytes] = []
 
         def ask(kind: int, payload: bytes) -> bytes:
