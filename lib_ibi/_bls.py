@@ -12,9 +12,8 @@ from lib_ibi._pairing import (
     times_master,
 )
 
-
-def _q(identity: bytes) -> bytearray:
-    return hashed(pairing.G1, b"BLS", identity)
+# Calls nest little here: a door on a Pico makes them near the end of its stack.
+_NAME = b"BLS"
 
 
 def _c(sid: bytearray, m: bytes) -> bytearray:
@@ -22,20 +21,22 @@ def _c(sid: bytearray, m: bytes) -> bytearray:
 
 
 def extract(seed: bytes | bytearray, tag: bytes, identity: bytes) -> bytes:
-    return times_master(seed, tag, _q(identity))
+    return times_master(seed, tag, hashed(pairing.G1, _NAME, identity))
 
 
 def is_key(mpk: bytes, identity: bytes, usk: bytes | bytearray) -> bool:
     public, d = master_key(mpk), point(pairing.G1, usk, "the key")
     try:
-        return pair_alike(d, pairing.generator(pairing.G2), _q(identity), public)
+        q = hashed(pairing.G1, _NAME, identity)
+        return pair_alike(d, pairing.generator(pairing.G2), q, public)
     finally:
         group.wipe(d)
 
 
 class Proving:
     def __init__(self, identity: bytes, usk: bytes | bytearray) -> None:
-        self._q, self.d = _q(identity), point(pairing.G1, usk, "the key")
+        self._q = hashed(pairing.G1, _NAME, identity)
+        self.d = point(pairing.G1, usk, "the key")
 
     def commit(
         self, k: bytearray, lock: bytes, fresh: bytes | bytearray
@@ -67,7 +68,8 @@ def _published(product: bytearray) -> bytes:
 
 class Checking:
     def __init__(self, mpk: bytes, identity: bytes) -> None:
-        self._mpk, self._q = master_key(mpk), _q(identity)
+        self._mpk = point(pairing.G2, mpk, "the master public key")
+        self._q = hashed(pairing.G1, _NAME, identity)
 
     def take(self, commit: bytes) -> bytearray:
         return point(pairing.G1, commit, "the commit")

@@ -1,7 +1,8 @@
 """The agent's three ways to wait for bytes.
 
 The methods are small for speed: MicroPython takes a call's frame from the heap once it passes
-11 words, and finding room there costs about three calls.
+11 words, and finding room there costs about three calls. They nest little, since each level takes
+250 bytes of C stack, and a pairing needs half of a Pico's.
 """
 
 import os
@@ -52,7 +53,7 @@ class Agent:
         """Answer until Ctrl-C, or until the stream ends."""
         while not self._ended:
             if self._console:
-                self._read_line()
+                self._receive(self._read_line())
             else:
                 self._ready()(-1)
                 self.poll()
@@ -60,7 +61,7 @@ class Agent:
     def poll(self) -> None:
         """Take what has arrived, up to one line, and answer it. Never waits for input."""
         for _ in self._ready()(0):
-            self._take_line()
+            self._receive(self._take_line())
             return
 
     async def serve(self) -> None:
@@ -70,13 +71,16 @@ class Agent:
         reader, nothing = asyncio.StreamReader(self._in), bytearray()
         while not self._ended:
             await reader.readinto(nothing)  # which only waits
-            self._take_line()
+            self._receive(self._take_line())
 
-    def _read_line(self) -> None:
+    def _read_line(self) -> bytes:
         # readline loops in C, at a fraction of the cost of polling each character.
-        self._receive(self._in.readline(_CHUNK))
+        line: bytes = self._in.readline(_CHUNK)
+        if not line:
+            self._ended = True
+        return line
 
-    def _take_line(self) -> None:
+    def _take_line(self) -> bytes:
         data = b""
         if self._backstop:
             self._backstop.write(b"\n")  # dropped if the last one is still there
@@ -85,8 +89,7 @@ class Agent:
                 data = data[:-1]
         if not data or data[-1] != 10:
             data += self._take_singly(_CHUNK - len(data))
-        if data:
-            self._receive(data)
+        return data
 
     def _take_waiting(self) -> "Any":
         """readline, made unable to wait. It costs a seventh of polling each character."""
@@ -126,13 +129,10 @@ class Agent:
         return self._poller.ipoll
 
     def _receive(self, data: bytes) -> None:
-        if not data:
-            self._ended = True
-        for frame in self._reader.feed(data):
-            self._dispatch(frame)
-
-    def _dispatch(self, frame: tuple[int, int, bytes, bytes]) -> None:
-        if frame[1] in self._own and frame[0] == frames.VERSION:
-            self._own[frame[1]](frame)
-        elif frame[1] < frames.REPLY:  # a line that echoes must not start a conversation
-            self._out.write(self._responder.reply(frame))
+        found = self._reader.feed(data)
+        while found:  # `for` would take four words more
+            frame = found.pop(0)
+            if frame[1] in self._own and frame[0] == frames.VERSION:
+                self._own[frame[1]](frame)
+            elif frame[1] < frames.REPLY:  # a line that echoes must not start a conversation
+                self._out.write(self._responder.reply(frame))

@@ -5,7 +5,8 @@ An element of a group is an opaque bytearray that only these functions make; wip
 TypeError, and a wrong length, value or group ValueError.
 
 Everything runs in constant time; lengths, groups and whether an input is valid count as public. A
-call takes under 5 KB of C stack, and borrows up to 8 KB of heap, which it clears.
+call takes under 5 KB of C stack, and borrows up to 8 KB of heap, which it clears. With too
+little stack left it raises RuntimeError.
 """
 
 from collections.abc import Sequence

@@ -1,5 +1,6 @@
 // What the modules' bindings share. Before including it, define CALL_STACK, the bytes of stack
-// that a call needs, and TOO_LITTLE_STACK, the error's text.
+// that a call needs, and TOO_LITTLE_STACK, the error's text. Define PROBE_STACK if a call
+// can spare some thousand cycles for a loadable module to check its stack.
 #ifndef R255_BINDING_H
 #define R255_BINDING_H
 
@@ -16,12 +17,23 @@
 #include "src/r255.h"
 
 // MicroPython checks its stack only between calls, with a margin smaller than these functions
-// need. A loadable module has no way to read the limit.
+// need.
 static void need_stack(size_t bytes) {
 #if !MICROPY_ENABLE_DYNRUNTIME && MICROPY_STACK_CHECK
     bytes += R255_EXTRA_STACK;
     if (mp_cstack_usage() + bytes > MP_STATE_THREAD(stack_limit)) {
         mp_raise_msg(&mp_type_RuntimeError, TOO_LITTLE_STACK);
+    }
+#elif MICROPY_ENABLE_DYNRUNTIME && defined PROBE_STACK
+    // The limit cannot be read here, but stepping an iterator checks it. So go down in steps
+    // smaller than a Python call's, and have MicroPython raise its RuntimeError.
+    enum { STEP = 128 };
+    mp_obj_iter_buf_t iterator;
+    mp_fun_table.getiter(mp_const_empty_tuple, &iterator);
+    // The frames on the way to the check stand for the first step.
+    for (size_t depth = STEP; depth < bytes + R255_EXTRA_STACK; depth += STEP) {
+        __asm__ volatile("" : : "r"(__builtin_alloca(STEP)));
+        mp_fun_table.iternext(&iterator);
     }
 #else
     (void)bytes;

@@ -100,7 +100,7 @@ def test_a_prepared_run_costs_no_multiplication(pico):
 @pytest.mark.parametrize(
     ("entry", "work"),
     [
-        ("run", "serve, agent._read_line"),
+        ("run", "serve, lambda: agent._receive(agent._read_line())"),
         ("poll", "serve, agent.poll"),
         ("serve", "serve_as_a_task"),
     ],

@@ -31,6 +31,20 @@ def refusal(call):
         return type(error).__name__
 """
 
+NESTED = """
+import asyncio, micropython, pairing
+from ibi_agent.door import Door
+def inside(work):
+    return work()
+def dive():
+    try:
+        pairing.generator(pairing.G1)
+    except RuntimeError:
+        return micropython.stack_use()
+    return dive()
+door = inside(lambda: Door({'open': print}, allow=['a']))
+"""
+
 
 @pytest.fixture
 def centre(tmp_path):
@@ -118,13 +132,16 @@ def test_a_replay_is_refused_after_a_power_cut_and_enrolment_outlasts_rotation(c
         talks_with(board, centre, "a", serial=2)
 
 
-def test_a_board_verifies_with_bls_too(centre):
-    with desk() as board:
+@pytest.mark.parametrize("stock", [True, *slow(False)])
+def test_a_door_on_a_pico_has_stack_for_two_calls_of_its_program(centre, stock):
+    """The deepest use of the module, on the smallest stack."""
+    with desk("pico", stock=stock) as board:
         board.provision(centre.issue("door"))
         board.repl.enter()
-        board.repl.start(
-            "from ibi_agent.door import Door\nDoor({'open': print}, allow=['a']).run()"
-        )
+        board.repl.run(NESTED)
+        assert 3584 < 8192 - board.value("dive()") < 4608  # refused while a call still fits
+        board.repl.start("inside(lambda: asyncio.run(door.serve()))")
+        assert board.verify(centre)
         assert act(board.port, centre.issue("a"), "door", "open", timeout=PATIENCE)
 
 

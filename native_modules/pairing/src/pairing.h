@@ -8,7 +8,8 @@
 
 #include "../../ristretto255/src/r255.h"
 
-#define PAIRING_STACK 4608
+// The most that a call takes, before R255_EXTRA_STACK. Keep it tight: a Pico has 8 KB in all.
+#define PAIRING_STACK 3712
 #define PAIRING_MAX_PAIRS 4
 
 // Unlikely numbers, so that other bytes do not pass for an element.
