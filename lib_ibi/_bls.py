@@ -60,11 +60,7 @@ class Proving:
 
     def commit(self, lock: bytes, fresh: bytes | bytearray) -> tuple[list[bytearray], bytes]:
         """(r, U = r·Q)"""
-        low = group.h32(b"nonce0", self._k, lock, fresh)
-        try:
-            r = secret_scalar(low, group.h32(b"nonce1", self._k, lock, fresh))
-        finally:
-            group.wipe(low)
+        r = secret_scalar((b"nonce0", self._k, lock, fresh), (b"nonce1", self._k, lock, fresh))
         try:
             return [r], _published(pairing.mult(r, self._q))
         except BaseException:

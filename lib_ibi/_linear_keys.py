@@ -12,8 +12,14 @@ if TYPE_CHECKING:
 def derive(scheme: "Shape", label: bytes, seed: bytes | bytearray, *more: bytes) -> list[bytearray]:
     if len(seed) != 32:
         raise Rejected("a seed must have 32 bytes")
-    tag, scalars = bytes((scheme.tag,)), scheme.response_size // 32
-    return [group.hs(label, seed, tag, bytes((i,)), *more) for i in range(scalars)]
+    tag, scalars = bytes((scheme.tag,)), []
+    try:
+        for i in range(scheme.response_size // 32):
+            scalars.append(group.hs(label, seed, tag, bytes((i,)), *more))
+    except BaseException:
+        wipe_all(scalars)
+        raise
+    return scalars
 
 
 def phi(scheme: "Shape", w: list[bytearray]) -> bytes:
@@ -34,20 +40,24 @@ def public_key(scheme: "Shape", mpk: bytes, identity: bytes, u: bytes, i: int) -
 
 def setup(scheme: "Shape", seed: bytes | bytearray) -> bytes:
     a = derive(scheme, b"master", seed)
-    mpk = phi(scheme, a)
-    wipe_all(a)
-    return mpk
+    try:
+        return phi(scheme, a)
+    finally:
+        wipe_all(a)
 
 
 def extract(scheme: "Shape", seed: bytes | bytearray, identity: bytes) -> bytes:
+    r: list[bytearray] = []
     a = derive(scheme, b"master", seed)
-    r = derive(scheme, b"extract", seed, identity)
-    u = phi(scheme, r)
-    # mpk comes from the seed alone: one r under two values of mpk reveals the master key.
-    x = hash_identity(scheme, phi(scheme, a), identity, u)
-    usk = b"".join([group.scalar_mul_add(x, a[i], r[i]) for i in range(len(a))]) + u
-    wipe_all(a + r)
-    return usk
+    try:
+        r = derive(scheme, b"extract", seed, identity)
+        u = phi(scheme, r)
+        # mpk comes from the seed alone: one r under two values of mpk reveals the master key.
+        x = hash_identity(scheme, phi(scheme, a), identity, u)
+        return b"".join([group.scalar_mul_add(x, a[i], r[i]) for i in range(len(a))]) + u
+    finally:
+        wipe_all(a)
+        wipe_all(r)
 
 
 def is_key(scheme: "Shape", mpk: bytes, identity: bytes, usk: bytes | bytearray) -> bool:

@@ -19,12 +19,16 @@ __all__ = ["pairing"]
 _ONE = b"\x01" + bytes(575)
 
 
-def secret_scalar(first: bytearray, second: bytearray) -> bytearray:
-    """From two halves of 32 bytes, which it wipes."""
-    wide = first + second
-    scalar = pairing.scalar_reduce(wide)
-    wipe_all([first, second, wide])
-    return scalar
+def secret_scalar(*halves: "tuple[bytes | bytearray, ...]") -> bytearray:
+    """From two hashes, each given by its label and its parts."""
+    secrets: list[bytearray] = []
+    try:
+        for half in halves:
+            secrets.append(group.h32(*half))
+        secrets.append(secrets[0] + secrets[1])
+        return pairing.scalar_reduce(secrets[2])
+    finally:
+        wipe_all(secrets)
 
 
 def setup(scheme: "Shape", seed: bytes | bytearray) -> bytes:
@@ -45,7 +49,7 @@ def times_master(scheme: "Shape", seed: bytes | bytearray, *points: bytearray) -
     if len(seed) != 32:
         raise Rejected("a seed must have 32 bytes")
     tag = bytes((scheme.tag,))
-    secrets = [secret_scalar(*[group.h32(b"master", seed, tag, bytes((i,))) for i in (0, 1)])]
+    secrets = [secret_scalar((b"master", seed, tag, b"\0"), (b"master", seed, tag, b"\1"))]
     try:
         for each in points:
             secrets.append(pairing.mult(secrets[0], each))

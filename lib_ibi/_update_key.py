@@ -21,9 +21,10 @@ class _Keys:
 
     def setup(self, scheme: "Shape", seed: bytes | bytearray) -> bytes:
         secret = secret_of(seed)
-        public = group.base_mult(secret)
-        group.wipe(secret)
-        return public
+        try:
+            return group.base_mult(secret)
+        finally:
+            group.wipe(secret)
 
     def extract(self, scheme: "Shape", seed: bytes | bytearray, identity: bytes) -> bytes:
         return b""

@@ -8,7 +8,7 @@ import itertools
 
 import pytest
 
-from lib_ibi import SCHEMES, Rejected, _act, _prover, frames, pack_identity, pairwise
+from lib_ibi import SCHEMES, Rejected, _act, _prover, _update_key, frames, pack_identity, pairwise
 from lib_ibi._conversation import Refused, drive
 from lib_ibi._group import group
 from lib_ibi._pairing import _ONE, pairing
@@ -173,11 +173,25 @@ def fail_each_call_in_turn(monkeypatch, work):
 
     for name in "h32", "hs", "base_mult", "scalar_mul_add":
         monkeypatch.setattr(group, name, failing(getattr(group, name)))
+    for name in "scalar_reduce", "mult":
+        monkeypatch.setattr(pairing, name, failing(getattr(pairing, name)))
     for turn in itertools.count(1):
         left = turn
         with contextlib.suppress(MemoryError):
             work()
             return turn - 1
+
+
+@pytest.mark.parametrize("scheme", [*KINDS_OF_KEY, _update_key.SCHEME], ids=repr)
+def test_setup_and_extract_that_fail_at_any_step_leave_no_master_key(trail, monkeypatch, scheme):
+    trail.follow_seed()
+
+    def issue():
+        scheme.setup(SEED)
+        scheme.extract(SEED, IDENTITY)
+
+    assert fail_each_call_in_turn(monkeypatch, issue) >= 2
+    assert not trail.left()
 
 
 @pytest.mark.parametrize("name", ["rs-compact", "twin", "bls"])
