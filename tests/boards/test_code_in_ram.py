@@ -99,7 +99,9 @@ def test_a_pairing_misses_under_20000_times(board, in_ram):
     misses = {name: each["flash_misses"] for name, each in figures.items()}
     pinned = {name: stated(f"`{board}`: `{name}`", in_ram, each) for name, each in misses.items()}
     assert pinned == pytest.approx(misses, **LAYOUT)
-    if in_ram:
+    if board == "pico":  # whose looped kernels fit the cache, wherever they are linked
+        assert misses["pairing_bls12_381"] < 5000
+    elif in_ram:
         assert misses["pairing_bls12_381"] < 20_000
 
 

@@ -27,6 +27,11 @@ def test_operation_stays_under_its_ceiling(reports, core, name):
     assert slowest <= CEILINGS[name][CORES.index(core)]
 
 
+@pytest.mark.parametrize(("core", "limit"), [("m0plus", 3880), ("m33", 3792)])
+def test_a_sum_needs_no_more_stack_than_in_the_first_release(reports, core, limit):
+    assert reports.default[core]["operations"]["double_mult"]["stack"] <= limit
+
+
 @pytest.mark.parametrize("core", CORES)
 def test_every_operation_beats_every_peer(reports, core):
     for name, figures in reports.default[core]["operations"].items():

@@ -1,4 +1,4 @@
-"""Carry chains and squares for ARMv6-M, which multiplies limbs as 16-bit halves."""
+"""Carry chains, products and squares for ARMv6-M, which multiplies limbs as 16-bit halves."""
 
 from .assembly import Listing
 from .sequences import paired
@@ -27,6 +27,52 @@ def shift_up(asm: Listing, limbs: list[str], count: int, spill: list[str]) -> No
     """
     for limb, above, below in zip(reversed(limbs), spill, spill[1:]):
         asm(f"lsls {below}, {limb}, #{count}; lsrs {limb}, #{32 - count}; orrs {limb}, {above}")
+
+
+def multiply_128(asm: Listing) -> None:
+    """{r1, r5, r6, r7} times the four limbs at r0: low half to [sp], high half to r4-r7.
+
+    Products of a low and a high half-limb lie 16 bits off the limb grid. They are summed first,
+    shifted once, and start the sum of the others. A product is at most 2^32 - 2^17 + 1, so the
+    last of a row can take in two carries without overflow.
+    """
+    window = WINDOW[1:] + WINDOW[:1]  # in register order after three slides
+
+    def row(a_half: int, b_half: int, *, first: bool = False) -> None:
+        asm(f"ldrh r3, [r0, #{2 * b_half}]")
+        for i, total in enumerate(window):
+            t = total if first else "r2"
+            if i:
+                asm(f"mov {t}, {(ODD if a_half else EVEN)[i - 1]}")
+            else:
+                asm(f"lsrs {t}, r1, #16" if a_half else f"uxth {t}, r1")
+            asm(f"muls {t}, r3")
+            if not first:
+                asm(f"{'adcs' if i else 'adds'} {total}, r2")
+
+    def slide(offset: int) -> None:
+        asm(f"str {window[0]}, [sp, #{offset}]; movs {window[0]}, #0")
+        asm(f"adcs {window[0]}, {window[0]}")
+        window.append(window.pop(0))
+
+    asm("push {lr}")
+    split(asm, ["r5", "r6", "r7"], "r2")
+    for j in range(4):
+        row(0, 2 * j + 1, first=j == 0)
+        row(1, 2 * j)
+        if j < 3:
+            slide(4 + 4 * j)
+    asm("movs r2, #0; adcs r2, r2; lsls r2, #16")
+    shift_up(asm, WINDOW, 16, ["r2", "r3", "r2", "r3", "r2"])
+    asm("add r3, sp, #4; push {r4-r7}; ldm r3!, {r5-r7}")
+    shift_up(asm, WINDOW[1:], 16, ["r2", "r3", "r2", "r4"])
+    for j in range(4):
+        row(0, 2 * j)
+        slide(20 + 4 * j)
+        row(1, 2 * j + 1)
+    asm("pop {r0-r3}")
+    chain(asm, "adds adcs", WINDOW, LOW)
+    asm("pop {pc}")
 
 
 def square_128(asm: Listing) -> None:

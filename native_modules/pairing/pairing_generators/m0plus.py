@@ -1,6 +1,6 @@
 """Field kernels for Cortex-M0+. src/fp.h has the contracts.
 
-A number is up to five blocks of 128 bits, and x = 2^128. ristretto255's rows multiply blocks, the
+A number is up to five blocks of 128 bits, and x = 2^128. thumb1.py multiplies blocks, the
 products pile up on the stack, and each column of blocks is then summed in r4-r7. src/fp.h pads the
 operands of a product or a reduction to whole blocks.
 """
@@ -15,7 +15,7 @@ from itertools import combinations
 from generators import arm
 from generators.assembly import Listing
 from generators.integers import limbs
-from generators.thumb1 import LOW, WINDOW, chain, shift_up, square_128
+from generators.thumb1 import LOW, WINDOW, chain, multiply_128, shift_up, square_128
 
 from .curves import Curve
 
@@ -84,7 +84,7 @@ class _Frame:
             return self._call("pairing_square_128")
         self.load(a, "r1, r5-r7")
         self.point(b)
-        return self._call("multiply_128")
+        return self._call("pairing_multiply_128")
 
     def _distance(self, pair: list[_Block], lowest: str) -> None:
         """Their difference's magnitude to `lowest` and r5-r7, and its sign to r0."""
@@ -108,7 +108,7 @@ class _Frame:
         self.asm("mov r2, r12; eors r0, r2")
         mask = self.push("r0")
         self.point(other)
-        halves = self._call("multiply_128")
+        halves = self._call("pairing_multiply_128")
         return [_Block(half.depth, None, "±", mask, half is halves[1]) for half in halves]
 
     def add(self, column: int, blocks: list[_Block]) -> None:
@@ -346,6 +346,13 @@ def _additions(asm: Listing, curve: Curve, name: str) -> None:
 
 def source(curves: Sequence[Curve]) -> str:
     asm = arm.listing()
+    # An image has a copy here. With ristretto255's, the inner loops would lie in three places in
+    # flash, and the RP2040's cache has two ways.
+    with asm.function("pairing_multiply_128"):
+        multiply_128(asm)
+    asm.line(
+        "#ifdef R255_SCALARS_ONLY\n#define r255_pairing_multiply_128 r255_multiply_128\n#endif"
+    )
     with asm.function("pairing_square_128", always=True):
         square_128(asm)
     for curve in curves:

@@ -8,55 +8,16 @@ a product. One level of Karatsuba sits on top of 128-bit products made of such r
 from generators import arm
 from generators.assembly import Listing
 from generators.sequences import paired
-from generators.thumb1 import EVEN, HIGH, LOW, ODD, WINDOW, chain, shift_up, split, square_128
+from generators.thumb1 import (
+    HIGH,
+    LOW,
+    WINDOW,
+    chain,
+    multiply_128,
+    square_128,
+)
 
 from .tables import ENTRY_WORDS, M0PLUS_STRIP
-
-
-def _multiply_128(asm: Listing) -> None:
-    """{r1, r5, r6, r7} times the four limbs at r0: low half to [sp], high half to r4-r7.
-
-    Products of a low and a high half-limb lie 16 bits off the limb grid. They are summed first,
-    shifted once, and start the sum of the others. A product is at most 2^32 - 2^17 + 1, so the
-    last of a row can take in two carries without overflow.
-    """
-    window = WINDOW[1:] + WINDOW[:1]  # in register order after three slides
-
-    def row(a_half: int, b_half: int, *, first: bool = False) -> None:
-        asm(f"ldrh r3, [r0, #{2 * b_half}]")
-        for i, total in enumerate(window):
-            t = total if first else "r2"
-            if i:
-                asm(f"mov {t}, {(ODD if a_half else EVEN)[i - 1]}")
-            else:
-                asm(f"lsrs {t}, r1, #16" if a_half else f"uxth {t}, r1")
-            asm(f"muls {t}, r3")
-            if not first:
-                asm(f"{'adcs' if i else 'adds'} {total}, r2")
-
-    def slide(offset: int) -> None:
-        asm(f"str {window[0]}, [sp, #{offset}]; movs {window[0]}, #0")
-        asm(f"adcs {window[0]}, {window[0]}")
-        window.append(window.pop(0))
-
-    asm("push {lr}")
-    split(asm, ["r5", "r6", "r7"], "r2")
-    for j in range(4):
-        row(0, 2 * j + 1, first=j == 0)
-        row(1, 2 * j)
-        if j < 3:
-            slide(4 + 4 * j)
-    asm("movs r2, #0; adcs r2, r2; lsls r2, #16")
-    shift_up(asm, WINDOW, 16, ["r2", "r3", "r2", "r3", "r2"])
-    asm("add r3, sp, #4; push {r4-r7}; ldm r3!, {r5-r7}")
-    shift_up(asm, WINDOW[1:], 16, ["r2", "r3", "r2", "r4"])
-    for j in range(4):
-        row(0, 2 * j)
-        slide(20 + 4 * j)
-        row(1, 2 * j + 1)
-    asm("pop {r0-r3}")
-    chain(asm, "adds adcs", WINDOW, LOW)
-    asm("pop {pc}")
 
 
 def _distance(asm: Listing, pointer: str, out: list[str]) -> None:
@@ -313,7 +274,7 @@ def _sha512_rounds(asm: Listing) -> None:
 def source() -> str:
     asm = arm.listing()
     for name, body in (
-        ("multiply_128", _multiply_128),
+        ("multiply_128", multiply_128),
         ("square_128", square_128),
         ("multiply_add_128_kernel", _multiply_add_128),
         ("apply_matrix_kernel", _apply_matrix),
@@ -322,7 +283,7 @@ def source() -> str:
         ("fe_mul_kernel", _fe_mul),
         ("fe_sqr_kernel", _fe_sqr),
     ):
-        with asm.function(name, always=body in (_multiply_128, _multiply_add_128)):
+        with asm.function(name, always=body in (multiply_128, _multiply_add_128)):
             body(asm)
     with asm.function("combine_and_reduce"):
         asm.line(".Lcombine:")

@@ -59,15 +59,15 @@ static R255_NOINLINE void fill_table(ge_cached table[8], ge *p) {
     ge_progression(table, p, &table[7]);
 }
 
-static R255_NOINLINE bool take_point_vartime(round_terms *round, const r255_term *term) {
-    ge p;
+// `p` is scratch.
+static R255_NOINLINE bool take_point_vartime(round_terms *round, const r255_term *term, ge *p) {
     if (term->form != R255_ENCODED) { // a comb too begins with its point
         const ge *kept = (const ge *)term->point;
-        ge_set_sum((ge_sum *)&p, &kept->x, &kept->y, &kept->z, &kept->t); // which only copies
-    } else if (!ristretto_decode(&p, term->point)) {
+        ge_set_sum((ge_sum *)p, &kept->x, &kept->y, &kept->z, &kept->t); // which only copies
+    } else if (!ristretto_decode(p, term->point)) {
         return false;
     }
-    fill_table(round->odd_multiples[round->point_count++], &p);
+    fill_table(round->odd_multiples[round->point_count++], p);
     recode_vartime(&round->scalars[round->scalar_count++], term->scalar, 5);
     return true;
 }
@@ -188,7 +188,10 @@ bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count,
     round_terms *round = (round_terms *)workspace;
     size_t done = 0;
     do {
-        ge_sum part;
+        union {
+            ge point; // while the terms are taken
+            ge_sum part;
+        } scratch;
         bool first = done == 0;
         round->point_count = round->scalar_count = round->generator_count = 0;
         for (; done < count; done++) {
@@ -198,14 +201,14 @@ bool multi_mult_half_vartime(ge_sum *r, const r255_term *terms, size_t count,
             if (round->point_count == POINTS_PER_ROUND) {
                 break;
             }
-            if (!take_point_vartime(round, &terms[done])) {
+            if (!take_point_vartime(round, &terms[done], &scratch.point)) {
                 return false;
             }
         }
         prefer_window_vartime(round);
-        run_round_vartime(first ? r : &part, round);
+        run_round_vartime(first ? r : &scratch.part, round);
         if (!first) {
-            accumulate(r, &part);
+            accumulate(r, &scratch.part);
         }
     } while (done < count);
     return true;
