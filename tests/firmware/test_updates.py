@@ -216,6 +216,15 @@ def test_a_door_with_a_damaged_notice_opens_for_nobody_until_it_has_another(boar
     assert act(board.port, caller, "node", "open", timeout=PATIENCE)
 
 
+def test_a_look_up_reads_the_notice_that_another_thread_has_just_stored(board):
+    board.write("ibi.notice", CENTRE.notice(1, MANY[:1]))
+    board.write("ibi.later", CENTRE.notice(2, MANY[:20]))
+    board.repl.run("from ibi_agent._notice import Notice\nheld = Notice('ibi.notice')")
+    board.repl.run("os.rename('ibi.later', 'ibi.notice')")
+    keys = [pack_identity(*key) for key in MANY[:21]]
+    assert board.value(f"[held.objection(key) for key in {keys}]") == ["revoked"] * 20 + [None]
+
+
 @pytest.mark.parametrize("task", [False, True])
 def test_a_node_fetches_its_updates_and_resumes_with_its_new_key(board, task):
     far = (wire := Wire(board)).end(CENTRE.key("gw-1"))
