@@ -1,5 +1,7 @@
 """The module as users get it: its size, and its speed when MicroPython calls it."""
 
+import re
+
 import pytest
 
 from ibi_tools._build.architectures import ARCHITECTURES
@@ -7,6 +9,7 @@ from ibi_tools.bench import bench
 from ibi_tools.build import build_module
 from ibi_tools.emulate import emulate
 from ibi_tools.port import Port
+from support.checkout import ROOT
 from support.repl import Repl as Console
 from support.repl import raw_repl
 
@@ -26,6 +29,14 @@ def dive(call):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_loadable_module_fits_its_limit(architecture, small, limit):
     assert build_module(architecture, small=small).stat().st_size <= limit
+
+
+@pytest.mark.parametrize("module", ["esem", "symmetric", "pairing"])
+def test_an_optional_module_is_no_larger_than_stated(module):
+    page = (ROOT / "docs/reference/speed.md").read_text(encoding="utf-8")
+    [stated] = re.findall(rf"`{module}\.mpy` (?:is )?at most (\d+) KB", page)
+    sizes = [build_module(each, module=module).stat().st_size for each in ARCHITECTURES]
+    assert max(sizes) <= int(stated) * 1024
 
 
 @pytest.mark.parametrize("loadable", [False, True], ids=["built-in", "loadable"])
