@@ -132,6 +132,14 @@ def test_stock_firmware_gets_the_code_and_no_optional_module():
 
 
 @pytest.mark.slow
+def test_stock_firmware_gets_sessions_when_they_are_measured_and_then_keeps_them():
+    with emulate("qemu-m33", stock=True) as board:
+        for only in "handshake/initiator", "base_mult":
+            ibi("bench", "--port", board.port, "--only", only, "--runs", 1)
+            assert extras(board) == ("symmetric",)
+
+
+@pytest.mark.slow
 def test_a_board_without_room_for_a_module_is_told_to_choose():
     with desk("qemu-m33", stock=True) as board:
         board.repl.enter()

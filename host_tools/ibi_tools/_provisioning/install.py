@@ -38,16 +38,18 @@ class _Full(InputError):
 class Installer:
     """`prepare` leaves tested code loaded on the board; only `commit` puts it in force.
 
-    With `sessions`, their code comes too if it can. Otherwise `no_sessions` says why not.
+    With `sessions`, their code comes too if it can. Otherwise `no_sessions` says why not. With
+    None, it comes only to a board that has it.
     """
 
-    def __init__(self, repl: Repl, port: str, *, sessions: bool = True) -> None:
+    def __init__(self, repl: Repl, port: str, *, sessions: bool | None = True) -> None:
         self._repl, self._port = repl, port
         self.board = board = survey(repl, port)
         self._newer = bool(board.switch and board.switch.release > _release.RELEASE)
         self._tested = [name for name in board.extras if name != SYMMETRIC]
         self._modules = self._ours([*MODULES, *self._tested])
-        self._wants_sessions = sessions
+        self._has_symmetric = SYMMETRIC in (*board.provided, *board.extras)
+        self._wants_sessions = self._has_symmetric if sessions is None else sessions
         self._sessions = False  # whether the code that was placed last has them
         self.no_sessions: str | None = None
         self._files: BoardFiles | None = None
@@ -175,7 +177,7 @@ class Installer:
 
     def _obstacle(self) -> str | None:
         """To `symmetric`, which we add only to bytecode of our own."""
-        if SYMMETRIC in (*self.board.provided, *self.board.extras):
+        if self._has_symmetric:
             return None
         if set(installed.PACKAGES) <= set(self._modules):
             with contextlib.suppress(InputError):

@@ -64,7 +64,7 @@ def _give_back(repl: Repl, loan: Loan) -> None:
 def install_code(port: Port, modules: set[str]) -> _provenance.Build:
     repl = CheckedRepl(port, STEP_SECONDS)
     repl.enter()
-    installer = Installer(repl, port.name)
+    installer = Installer(repl, port.name, sessions=SYMMETRIC in modules or None)
     try:
         installer.prepare(None)
         installer.include(sorted(modules))
