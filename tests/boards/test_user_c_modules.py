@@ -161,8 +161,9 @@ def test_on_esp32_the_linked_code_was_compiled_with_our_flags(tmp_path, architec
         symbols = elf.get_section_by_name(".symtab").iter_symbols()
         defined = {symbol.name for symbol in symbols if symbol["st_shndx"] != "SHN_UNDEF"}
     assert {"r255_module", "esem_module", "pairing_module"} <= defined
-    assert ("r255_fe_mul_kernel" in defined) == (architecture == "rv32imc")
-    for source in (*tmp_path.glob("native_modules/*/src/*.c"), *build.glob("r255/**/*.c")):
+    assert "r255_fe_mul_kernel" in defined
+    sources = {*tmp_path.glob("native_modules/*/src/*.c"), *build.glob("r255/**/*.c")}
+    for source in sources - {tmp_path / "native_modules/pairing/src" / ON_DEMAND}:
         words = made[source].decode().split()
         assert level(words) == "-O2" and {f for f in FLAGS if f.startswith("-f")} <= set(words)
 

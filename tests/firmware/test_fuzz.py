@@ -272,6 +272,8 @@ def test_no_damaged_update_frame_answer_or_saved_file_changes_a_board_or_stops_i
         outcomes = board.value(f"ways({data!r}, {size}, {random.randbytes(random.randrange(7))!r})")
         assert set(outcomes) <= {None, *_updates.REASONS} - {"not_saved"}, data
         reasons.update(outcomes)
+        if notice.startswith(data):  # a later copy's sound end would rightly complete it
+            board.repl.run("_applying._abandon()")
     assert {"altered", "other_centre", "not_an_update"} <= reasons
     assert board.value("open('ibi.key', 'rb').read() == key and 'ibi.notice' not in os.listdir()")
     assert board.value(f"[ibi_agent.apply(u) for u in {notice, renewal}]") == ["notice", "renewal"]
