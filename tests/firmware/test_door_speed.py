@@ -35,12 +35,12 @@ def visit():
     door._stream.ended = door.ended = None
     sys.stdin.buffer.read(1)
     time.sleep_ms(50)
-    gc.collect()
+    if collects: gc.collect()
     print('took', timed(door.run))
 def used():
     gc.collect()
     return gc.mem_alloc()
-entropy = ibi_agent.door.Entropy()
+collects, entropy = True, ibi_agent.door.Entropy()
 ibi_agent.door.Entropy = lambda: entropy
 """
 NAMES = "alice", "bob", "carol", "dave", "erin"
@@ -144,6 +144,10 @@ def test_a_door_on_stock_firmware_is_as_quick_as_stated():
         report("A new caller, on stock firmware", [visit(stock, name) for name in NAMES])
         visit(stock, "erin")
         report("One that it knows, on stock firmware", [visit(stock, "erin") for _ in range(3)])
+        stock.repl.run("collects = False")
+        known = [visit(stock, "erin") for _ in range(9)]
+        report("One that it knows, there, between collections", known)
+        report("A new caller, there, between collections", [visit(stock, n) for n in NAMES[:4] * 2])
 
 
 def test_a_door_without_tables_is_as_quick_as_stated(pico):
