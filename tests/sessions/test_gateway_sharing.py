@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 import sqlalchemy
 
-from ibi_tools._gateway import fragment_rows, presence, responder, tables
+from ibi_tools._gateway import fragment_rows, presence, responder, session_rows, tables
 from ibi_tools._gateway import gateway as loop
 from ibi_tools._gateway.channels import MQTT, Route
 from ibi_tools._gateway.database import Database
@@ -76,6 +78,39 @@ async def test_copies_that_reach_three_at_once_are_handed_over_once(site, count)
                     pass
     assert len(site.got) == len({each.id for each in site.got}) == 4 * rounds
     assert not site.said("error")
+
+
+@postgresql
+def test_a_session_that_another_gateway_is_changing_is_found_once_it_is_free(site):
+    """With enough rows, and statistics, for the plans of a real fleet."""
+    rows = [
+        dict(owner=b"", id=n.to_bytes(3), name=f"n{n}", identity=b"", born=0, ending=b"last")
+        for n in range(5000)
+    ]
+    is_waited_for = "SELECT 1 FROM pg_locks WHERE NOT granted"
+
+    def look(connection, ids):
+        sessions = session_rows.SessionRows(connection, {b"": object()})
+        sessions.lock(ids, ["n7"])
+        return [sessions.endings(each) for each in ids]
+
+    def change(connection, ids):
+        _rows(connection, "UPDATE sessions SET heard = 1")
+        looking = pool.submit(second.run, lambda other: look(other, ids))
+        while not (looking.done() or _rows(connection, is_waited_for)):
+            time.sleep(0.01)
+        return looking
+
+    with (
+        contextlib.closing(Database(site.store)) as first,
+        contextlib.closing(Database(site.store)) as second,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        first.run(lambda connection: connection.execute(tables.sessions.insert(), rows))
+        execute(site, "ANALYZE sessions")
+        for size in 1, 5, 100:
+            ids = [row["id"] for row in rows[-size:]]
+            assert first.run(partial(change, ids=ids)).result() == [[b"last"]] * size
 
 
 @in_loop

@@ -1,4 +1,4 @@
-"""Opening a gateway's store in SQLite or PostgreSQL. Only this file knows which it is."""
+"""Opening a gateway's store in SQLite or PostgreSQL."""
 
 import contextlib
 import os

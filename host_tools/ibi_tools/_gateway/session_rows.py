@@ -26,12 +26,13 @@ _NAMES = sql.union_all(
     sql.select(_other.name).where(_other.name.in_(among("names"))),
 )
 _READ = _c.place, _c.owner, _c.id, _c.name, _c.heard, _c.sealed, _c.ending
-_LOCK = (
-    sql.select(*_READ, _c.claims, _c.settled, _c.part)
-    .where(_c.name.in_(_NAMES))
-    .order_by(_c.place)
-    .with_for_update()
-)
+_ROWS = sql.select(*_READ, _c.claims, _c.settled, _c.part).order_by(_c.place).with_for_update()
+# PostgreSQL makes a join of IN, and can then lose a row that another gateway changed while this
+# one waited for it. An array is computed once, before any wait.
+_LOCK = {
+    "sqlite": _ROWS.where(_c.name.in_(_NAMES)),
+    "postgresql": _ROWS.where(_c.name == sql.any_(sql.func.array(_NAMES.scalar_subquery()))),
+}
 _SAVE = sessions.update().where(_c.place == sql.bindparam("at"))
 _REMOVE = sessions.delete().where(_c.place == sql.bindparam("at"))
 _ADD = sessions.insert()
@@ -79,6 +80,7 @@ class SessionRows:
 
     def __init__(self, connection: sql.Connection, owners: dict[bytes, Owner]) -> None:
         self._run, self._owners = connection.execute, owners
+        self._lock = _LOCK[connection.dialect.name]
         self._by_id: dict[bytes, list[Kept]] = {}
         self._by_name: dict[str, list[Kept]] = {}
         self._endings: dict[bytes, list[bytes]] = {}
@@ -95,7 +97,7 @@ class SessionRows:
         """
         if not (ids or names):
             return
-        for row in self._run(_LOCK, {"ids": list(ids), "names": list(names)}).all():
+        for row in self._run(self._lock, {"ids": list(ids), "names": list(names)}).all():
             place, owner_id, session_id, name, heard, sealed, ending, *rest = row
             if not (owner := self._owners.get(owner_id)):
                 continue
