@@ -40,12 +40,15 @@ def stock(name, folder):
             yield board
 
 
-def check_every_function(board):
+def check_every_function(board, small):
     """The .mpy has a linker of its own, and a wrong address in it can be silent."""
     board.repl.run(binding_cases.PRELUDE)
     assert board.value("(r.G, r.H, r.J)") == (G, H, J)
     random = Random(5)
     for name in binding_cases.FUNCTIONS:
+        if small and name == "_shorten_vartime":  # of use only beside a comb
+            assert not {name, "_comb_vartime"} & set(board.value("dir(r)"))
+            continue
         calls = (binding_cases.case(random, name, mischief=0) for _ in range(20))
         call = next(call for call in calls if len(call.arguments) < 1500)
         assert board.value(f"attempt({name!r}, {call.arguments})") in call.allowed, call
@@ -65,7 +68,7 @@ def test_a_stock_board_is_provisioned_verified_and_matches_the_vectors(
         assert (done.code, done.backend, done.small) == ("installed", backend, small)
         assert board.verify(centre, expect="pump-01")
         assert in_force(board, code(architecture, small=small)) == 0
-        check_every_function(board)
+        check_every_function(board, small)
         load_vector_checks(board)
         # The Pico's emulator is slow, and tests/firmware runs the same code there, built in.
         for scheme in count(["rs-compact"], ALL) if name == "pico" else ALL:
