@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -98,6 +99,8 @@ def test_a_command_succeeds_as_it_is_written(script, clone, tmp_path):
     text, port = "\n".join(script), PORT
     if re.search(r"(?<!ibi)(?<!init) kgc\b", text) and "kgc init" not in text:
         ibi("kgc", "init", "kgc")  # as the README has done by then
+    if "mine.py" in text:
+        Path("mine.py").write_text("def bench_sum():\n    return sum(range(9))\n")
     with contextlib.ExitStack() as stack:
         if PORT in text:
             port = stack.enter_context(emulate("pico", stock=True)).port
