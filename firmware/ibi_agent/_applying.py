@@ -38,6 +38,7 @@ class Taker:
         self._gathered = b""  # of an update whose signature has not come yet
         self._had = 0  # bytes, with those of the renewals before it,
         self._refusal: Refused | None = None  # and why they were passed over
+        self._signed = b""  # the last update key and start of a notice whose signature held
         self._lock = new_lock()
 
     @property
@@ -110,7 +111,10 @@ class Taker:
     def _check_notice(self, head: bytes) -> None:
         key = _enrolled_key()
         key.wipe()
-        _updates.check_signed(key.extras["update"][1], head)
+        # Only once: the check needs 2.6 KB in one piece, which the parts may not leave.
+        if (signed := key.extras["update"][1] + head) != self._signed:
+            _updates.check_signed(key.extras["update"][1], head)
+            self._signed = signed
         if head[34:50] != _notices.mpk_hash(key.mpk):
             raise refused("other_centre")
         in_force.notice(folder() + "/", key.mpk)

@@ -35,6 +35,14 @@ def in_parts(data, size):
     for at in range(0, len(data), size):
         if outcome := attempt(memoryview(data)[at : at + size], at): return outcome
 """
+COUNTING_SUMS = """
+from lib_ibi._group import group
+sums = []
+def counted(*terms, sum=group.multi_mult_vartime):
+    sums.append(1)
+    return sum(*terms)
+group.multi_mult_vartime = counted
+"""
 DOOR = """
 from ibi_agent.door import Door
 heard = []
@@ -176,6 +184,18 @@ def test_a_notice_goes_on_after_a_reset_and_counts_only_when_whole(board):
     board.repl.run(PRELUDE)
     assert board.value(f"attempt({notice[4096:]!r}, 4096)") == "notice"
     assert held(board).keys() == {"ibi.key", "ibi.notice"} and held(board)["ibi.notice"] == notice
+
+
+@pytest.mark.parametrize("running", ["installed"], indirect=True)  # whose module can be patched
+def test_a_notices_last_part_needs_no_sum_unless_its_start_has_changed(board):
+    first, second = CENTRE.notice(1, MANY), CENTRE.notice(2, MANY)
+    assert board.value(f"attempt({first[:4096]!r}, 0)") is None
+    board.repl.run(COUNTING_SUMS)
+    assert board.value(f"(attempt({first[4096:]!r}, 4096), len(sums))") == ("notice", 0)
+    assert board.value(f"(attempt({second[:4096]!r}, 0), len(sums))") == (None, 1)
+    board.write("ibi.notice.new", second[:20] + b"\1" + second[21:4096])  # a later sequence
+    assert board.value(f"attempt({second[4096:]!r}, 4096)") == "refused: altered"
+    assert held(board)["ibi.notice"] == first
 
 
 def test_a_door_obeys_a_notice_and_patterns_and_reports_whom_it_refuses(board, count):
