@@ -75,7 +75,6 @@ def run(command, port, tmp_path):
             process.send_signal(signal.SIGINT)
             assert process.wait() == 0
     elif (program, arguments[0]) == ("ibi", "gateway"):
-        ibi("kgc", "issue", "kgc", "gateway", "--out", "gateway.key")  # as the README has by then
         arguments[-1] = "127.0.0.1:0"
         with started(*IBI, *arguments) as process:
             address = logged(process, "listening")["port"]
@@ -94,11 +93,19 @@ def run(command, port, tmp_path):
         subprocess.run(command.replace(PORT, port), shell=True, check=True, env=env)
 
 
+def issue_the_keys_shown_before(script):
+    """A reader's key centre has these by then, and refuses a name that comes again."""
+    ibi("kgc", "init", "kgc")
+    before = "\n".join(command for shown in SHOWN[: SHOWN.index(script)] for command in shown)
+    for name in re.findall(r"(?:--name|kgc issue kgc) (\S+)", before):
+        ibi("kgc", "issue", "kgc", name, "--out", f"{name}.key")
+
+
 @pytest.mark.parametrize("script", list(cases()))
 def test_a_command_succeeds_as_it_is_written(script, clone, tmp_path):
     text, port = "\n".join(script), PORT
     if re.search(r"(?<!ibi)(?<!init) kgc\b", text) and "kgc init" not in text:
-        ibi("kgc", "init", "kgc")  # as the README has done by then
+        issue_the_keys_shown_before(script)
     if "mine.py" in text:
         Path("mine.py").write_text("def bench_sum():\n    return sum(range(9))\n")
     with contextlib.ExitStack() as stack:
